@@ -1,0 +1,50 @@
+//! A validated set of atoms.
+
+use crate::{Matrix, Real, Result, View, linalg, random};
+
+/// Atoms as the rows of a finite, non-empty matrix. They need not have unit length.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dictionary<T = f32> {
+    atoms: Matrix<T>,
+}
+
+impl<T: Real> Dictionary<T> {
+    /// Takes an atoms × features matrix.
+    pub fn new(atoms: Matrix<T>) -> Result<Self> {
+        atoms.view().validate("dictionary")?;
+        Ok(Self { atoms })
+    }
+
+    /// Gaussian atoms of unit length.
+    pub fn random(atoms: usize, features: usize, seed: u64) -> Result<Self> {
+        Ok(Self::new(random::gaussian(atoms, features, &mut random::stream(seed, 0)))?.normalised())
+    }
+
+    /// Scales every atom but the zero ones to unit length.
+    pub fn normalised(mut self) -> Self {
+        for atom in 0..self.atoms.rows() {
+            linalg::normalise(self.atoms.row_mut(atom));
+        }
+        self
+    }
+
+    /// The atoms × features matrix.
+    pub fn atoms(&self) -> View<'_, T> {
+        self.atoms.view()
+    }
+
+    /// The number of atoms.
+    pub fn size(&self) -> usize {
+        self.atoms.rows()
+    }
+
+    /// The length of an atom.
+    pub fn features(&self) -> usize {
+        self.atoms.columns()
+    }
+
+    /// Gives up the atoms × features matrix.
+    pub fn into_matrix(self) -> Matrix<T> {
+        self.atoms
+    }
+}

@@ -1,0 +1,75 @@
+//! The error type of the numeric crates, and the checks that raise it.
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a computation was refused or stopped. Rows and columns count from 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// An input has no rows or no columns.
+    #[error("{what}: the input is empty")]
+    Empty { what: &'static str },
+    /// An input holds NaN or infinity.
+    #[error("{what}: row {row}, column {column} is {value}; every value must be finite")]
+    NotFinite { what: &'static str, row: usize, column: usize, value: f64 },
+    /// Two sizes that must agree do not.
+    #[error("{what}: expected {expected}, found {found}")]
+    Mismatch { what: &'static str, expected: usize, found: usize },
+    /// A parameter is out of range.
+    #[error("{name} is {value}, but must be {requirement}")]
+    Parameter { name: &'static str, value: String, requirement: String },
+    /// A factorisation failed or a result overflowed.
+    #[error("{0}")]
+    Numerical(String),
+    /// Training left the finite numbers, or its loss exploded.
+    #[error("training diverged at step {step}: {cause}; lower the learning rate")]
+    Diverged { step: usize, cause: String },
+    /// The [`Progress`](crate::Progress) callback asked to stop.
+    #[error("cancelled")]
+    Cancelled,
+    /// A [`Source`](crate::Source) could not deliver a sample.
+    #[error(transparent)]
+    Source(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Validation of parameters and sizes.
+pub mod check {
+    use super::{Error, Result};
+    use std::fmt::Display;
+
+    /// Fails with [`Error::Parameter`] unless `holds`.
+    pub fn that(
+        holds: bool,
+        name: &'static str,
+        value: impl Display,
+        requirement: impl Display,
+    ) -> Result<()> {
+        if holds {
+            return Ok(());
+        }
+        let (value, requirement) = (value.to_string(), requirement.to_string());
+        Err(Error::Parameter { name, value, requirement })
+    }
+
+    /// Requires a finite value of zero or more.
+    pub fn non_negative(name: &'static str, value: f64) -> Result<()> {
+        that(value.is_finite() && value >= 0.0, name, value, "finite and at least 0")
+    }
+
+    /// Requires a finite value above zero.
+    pub fn positive(name: &'static str, value: f64) -> Result<()> {
+        that(value.is_finite() && value > 0.0, name, value, "finite and above 0")
+    }
+
+    /// Requires a count from 1 to `most`.
+    pub fn count(name: &'static str, value: usize, most: usize) -> Result<()> {
+        that((1..=most).contains(&value), name, value, format_args!("from 1 to {most}"))
+    }
+
+    /// Fails with [`Error::Mismatch`] unless the sizes agree.
+    pub fn size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Error::Mismatch { what, expected, found }) }
+    }
+}

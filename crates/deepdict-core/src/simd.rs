@@ -1,0 +1,193 @@
+//! Vector arithmetic, generic over precision and instruction set, chosen at run time.
+//!
+//! Implement [`Kernel`] and pass it to [`Real::dispatch`]. Everything that a kernel calls with
+//! vectors must be `#[inline(always)]`, or it is compiled without the instruction set.
+//! `DEEPDICT_SIMD=avx2` or `scalar` in the environment caps the choice.
+
+use crate::Real;
+use aligned_vec::{AVec, ConstAlign};
+use bytemuck::Pod;
+use pulp::{Arch, Simd, WithSimd};
+use std::sync::OnceLock;
+
+/// A buffer that starts on a cache line, so that no vector straddles two.
+pub type Aligned<T> = AVec<T, ConstAlign<64>>;
+
+/// An aligned buffer of zeros.
+pub fn zeros<T: Real>(len: usize) -> Aligned<T> {
+    let mut buffer = Aligned::with_capacity(64, len);
+    buffer.resize(len, T::zero());
+    buffer
+}
+
+/// A computation that is compiled once for each instruction set.
+pub trait Kernel<T> {
+    /// What it returns.
+    type Output;
+
+    /// Runs it. Mark the implementation `#[inline(always)]`.
+    fn run<L: Lanes<T>>(self, lanes: L) -> Self::Output;
+}
+
+/// Lane-wise operations on vectors of `T`.
+#[allow(missing_docs, reason = "the arithmetic is what its names say")]
+pub trait Lanes<T>: Copy + Send + Sync {
+    /// [`Self::WIDTH`] values.
+    type Vector: Pod + Send + Sync;
+    /// One truth value a lane.
+    type Mask: Copy;
+    /// Values in a vector.
+    const WIDTH: usize;
+    /// Vector registers, which bound the size of a block of accumulators.
+    const REGISTERS: usize;
+
+    fn splat(self, value: T) -> Self::Vector;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn div(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn abs(self, a: Self::Vector) -> Self::Vector;
+    fn sqrt(self, a: Self::Vector) -> Self::Vector;
+    /// `a·b + c`.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// `c − a·b`.
+    fn neg_mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn greater(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
+    fn equal(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
+    fn select(self, mask: Self::Mask, yes: Self::Vector, no: Self::Vector) -> Self::Vector;
+    /// The first true lane, or [`Self::WIDTH`] when there is none.
+    fn first_true(self, mask: Self::Mask) -> usize;
+    fn reduce_sum(self, a: Self::Vector) -> T;
+    fn reduce_max(self, a: Self::Vector) -> T;
+    fn reduce_min(self, a: Self::Vector) -> T;
+    /// Splits any slice into whole vectors and the values left over.
+    fn split(values: &[T]) -> (&[Self::Vector], &[T]);
+    /// Like [`Self::split`], for writing.
+    fn split_mut(values: &mut [T]) -> (&mut [Self::Vector], &mut [T]);
+
+    #[inline(always)]
+    fn zero(self) -> Self::Vector {
+        bytemuck::Zeroable::zeroed()
+    }
+
+    /// The whole vectors of a slice.
+    #[inline(always)]
+    fn vectors(values: &[T]) -> &[Self::Vector] {
+        Self::split(values).0
+    }
+
+    /// The whole vectors of a slice, for writing.
+    #[inline(always)]
+    fn vectors_mut(values: &mut [T]) -> &mut [Self::Vector] {
+        Self::split_mut(values).0
+    }
+}
+
+/// Values in a vector on this processor.
+pub fn width<T: Real>() -> usize {
+    struct Width;
+    impl<T> Kernel<T> for Width {
+        type Output = usize;
+
+        #[inline(always)]
+        fn run<L: Lanes<T>>(self, _: L) -> usize {
+            L::WIDTH
+        }
+    }
+    T::dispatch(Width)
+}
+
+fn arch() -> Arch {
+    static ARCH: OnceLock<Arch> = OnceLock::new();
+    *ARCH.get_or_init(|| match std::env::var("DEEPDICT_SIMD").as_deref() {
+        Ok("scalar") => Arch::Scalar,
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+        _ => Arch::new(),
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Native<S>(S);
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident),*) -> $output:ty = $target:ident;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: Self::Vector),*) -> $output {
+            self.0.$target($($argument),*)
+        }
+    )*};
+}
+
+macro_rules! lanes {
+    ($float:ident, $bits:literal) => { pastey::paste! {
+        impl<S: Simd> Lanes<$float> for Native<S> {
+            type Vector = S::[<$float s>];
+            type Mask = S::[<m $bits s>];
+            const WIDTH: usize = S::[<F $bits _LANES>];
+            const REGISTERS: usize = S::REGISTER_COUNT;
+
+            forward! {
+                add(a, b) -> Self::Vector = [<add_ $float s>];
+                sub(a, b) -> Self::Vector = [<sub_ $float s>];
+                mul(a, b) -> Self::Vector = [<mul_ $float s>];
+                div(a, b) -> Self::Vector = [<div_ $float s>];
+                max(a, b) -> Self::Vector = [<max_ $float s>];
+                min(a, b) -> Self::Vector = [<min_ $float s>];
+                abs(a) -> Self::Vector = [<abs_ $float s>];
+                sqrt(a) -> Self::Vector = [<sqrt_ $float s>];
+                mul_add(a, b, c) -> Self::Vector = [<mul_add_e_ $float s>];
+                neg_mul_add(a, b, c) -> Self::Vector = [<negate_mul_add_e_ $float s>];
+                greater(a, b) -> Self::Mask = [<greater_than_ $float s>];
+                equal(a, b) -> Self::Mask = [<equal_ $float s>];
+                reduce_sum(a) -> $float = [<reduce_sum_ $float s>];
+                reduce_max(a) -> $float = [<reduce_max_ $float s>];
+                reduce_min(a) -> $float = [<reduce_min_ $float s>];
+            }
+
+            #[inline(always)]
+            fn splat(self, value: $float) -> Self::Vector {
+                self.0.[<splat_ $float s>](value)
+            }
+
+            #[inline(always)]
+            fn select(self, mask: Self::Mask, yes: Self::Vector, no: Self::Vector) -> Self::Vector {
+                self.0.[<select_ $float s>](mask, yes, no)
+            }
+
+            #[inline(always)]
+            fn first_true(self, mask: Self::Mask) -> usize {
+                self.0.[<first_true_m $bits s>](mask).min(<Self as Lanes<$float>>::WIDTH)
+            }
+
+            #[inline(always)]
+            fn split(values: &[$float]) -> (&[Self::Vector], &[$float]) {
+                S::[<as_simd_ $float s>](values)
+            }
+
+            #[inline(always)]
+            fn split_mut(values: &mut [$float]) -> (&mut [Self::Vector], &mut [$float]) {
+                S::[<as_mut_simd_ $float s>](values)
+            }
+        }
+
+        #[inline]
+        pub(crate) fn [<dispatch_ $float>]<K: Kernel<$float>>(kernel: K) -> K::Output {
+            struct Call<K>(K);
+            impl<K: Kernel<$float>> WithSimd for Call<K> {
+                type Output = K::Output;
+
+                #[inline(always)]
+                fn with_simd<S: Simd>(self, simd: S) -> K::Output {
+                    self.0.run(Native(simd))
+                }
+            }
+            arch().dispatch(Call(kernel))
+        }
+    }};
+}
+
+lanes!(f32, 32);
+lanes!(f64, 64);

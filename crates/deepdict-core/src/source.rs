@@ -1,0 +1,120 @@
+//! Where batches of images or signals come from.
+
+use crate::{Real, Result, View, check};
+use std::fmt;
+
+/// The size of an image, stored row by row with its channels last. A flat signal is 1 × 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
+pub struct Shape {
+    /// Rows of pixels.
+    pub height: usize,
+    /// Pixels in a row.
+    pub width: usize,
+    /// Values in a pixel.
+    pub channels: usize,
+}
+
+impl Shape {
+    /// The shape of an image.
+    pub const fn new(height: usize, width: usize, channels: usize) -> Self {
+        Self { height, width, channels }
+    }
+
+    /// The shape of a flat signal.
+    pub const fn flat(features: usize) -> Self {
+        Self::new(1, 1, features)
+    }
+
+    /// Height times width. It saturates, so that limits can be checked on any shape.
+    pub const fn positions(self) -> usize {
+        self.height.saturating_mul(self.width)
+    }
+
+    /// Values in one sample. It saturates, so that limits can be checked on any shape.
+    pub const fn size(self) -> usize {
+        self.positions().saturating_mul(self.channels)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}×{}×{}", self.height, self.width, self.channels)
+    }
+}
+
+/// Samples of one shape that can be read in any order, from any thread.
+pub trait Source: Sync {
+    /// The number of samples.
+    fn count(&self) -> usize;
+
+    /// The shape of every sample.
+    fn shape(&self) -> Shape;
+
+    /// Writes sample `index` into `out`, which holds [`Shape::size`] values.
+    fn read(&self, index: usize, out: &mut [f32]) -> Result<()>;
+}
+
+/// The rows of a matrix as a [`Source`].
+#[derive(Clone, Copy, Debug)]
+pub struct Images<'a, T = f32> {
+    rows: View<'a, T>,
+    shape: Shape,
+}
+
+impl<'a, T: Real> Images<'a, T> {
+    /// Reads each row as one sample of `shape`.
+    pub fn new(rows: impl Into<View<'a, T>>, shape: Shape) -> Result<Self> {
+        let rows = rows.into();
+        check::size("values in an image", shape.size(), rows.columns())?;
+        Ok(Self { rows, shape })
+    }
+}
+
+impl<T: Real> Source for Images<'_, T> {
+    fn count(&self) -> usize {
+        self.rows.rows()
+    }
+
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
+        out.iter_mut().zip(self.rows.row(index)).for_each(|(to, from)| *to = from.wide() as f32);
+        Ok(())
+    }
+}
+
+/// Chosen samples of another [`Source`].
+#[derive(Clone, Copy)]
+pub struct Subset<'a> {
+    source: &'a dyn Source,
+    indices: &'a [usize],
+}
+
+impl<'a> Subset<'a> {
+    /// Sample `i` is sample `indices[i]` of `source`.
+    pub fn new(source: &'a dyn Source, indices: &'a [usize]) -> Result<Self> {
+        if let Some(&last) = indices.iter().max() {
+            let count = source.count();
+            check::that(last < count, "a sample's index", last, format_args!("below {count}"))?;
+        }
+        Ok(Self { source, indices })
+    }
+}
+
+impl Source for Subset<'_> {
+    fn count(&self) -> usize {
+        self.indices.len()
+    }
+
+    fn shape(&self) -> Shape {
+        self.source.shape()
+    }
+
+    fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
+        self.source.read(self.indices[index], out)
+    }
+}

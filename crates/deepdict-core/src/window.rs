@@ -1,0 +1,55 @@
+//! Square windows that slide over an image.
+
+use crate::{Real, Result, Shape, check};
+
+/// A square window. Its values are ordered by row, then column, then channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// Pixels along a side.
+    pub size: usize,
+    /// Pixels from one window to the next.
+    pub stride: usize,
+    /// Pixels of zeros around the image.
+    pub padding: usize,
+}
+
+impl Window {
+    /// A single pixel, with all its channels.
+    pub const POINT: Self = Self { size: 1, stride: 1, padding: 0 };
+
+    /// Pixels in the window.
+    pub const fn taps(self) -> usize {
+        self.size.saturating_mul(self.size)
+    }
+
+    /// The grid of windows over `input`, given `channels` values at each.
+    pub fn output(self, input: Shape, channels: usize) -> Result<Shape> {
+        check::that(self.stride > 0, "stride", self.stride, "at least 1")?;
+        check::that(self.size > 0, "window", self.size, "at least 1")?;
+        check::that(self.padding < self.size, "padding", self.padding, "below the window")?;
+        let padded = |side: usize| side.saturating_add(self.padding.saturating_mul(2));
+        let room = padded(input.height.min(input.width));
+        let fits = format_args!("at most {room} for an input of {input}");
+        check::that(self.size <= room, "window", self.size, fits)?;
+        let along = |side| (padded(side) - self.size) / self.stride + 1;
+        Ok(Shape::new(along(input.height), along(input.width), channels))
+    }
+
+    /// The input position under `tap` of the window at row `y`, column `x`; none in the padding.
+    #[inline]
+    pub fn source(self, input: Shape, y: usize, x: usize, tap: usize) -> Option<usize> {
+        let row = (y * self.stride + tap / self.size).checked_sub(self.padding)?;
+        let column = (x * self.stride + tap % self.size).checked_sub(self.padding)?;
+        (row < input.height && column < input.width).then_some(row * input.width + column)
+    }
+
+    /// Copies the window at row `y`, column `x` of the grid from `image` into `out`.
+    pub fn gather<T: Real>(self, image: &[T], shape: Shape, y: usize, x: usize, out: &mut [T]) {
+        for (tap, pixel) in out.chunks_exact_mut(shape.channels).enumerate() {
+            match self.source(shape, y, x, tap) {
+                Some(at) => pixel.copy_from_slice(&image[at * shape.channels..][..shape.channels]),
+                None => pixel.fill(T::zero()),
+            }
+        }
+    }
+}
