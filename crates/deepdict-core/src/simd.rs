@@ -99,6 +99,12 @@ pub fn width<T: Real>() -> usize {
     T::dispatch(Width)
 }
 
+/// Runs plain loops compiled for the widest vectors. Mark the closure `#[inline(always)]`.
+#[inline]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    arch().dispatch(work)
+}
+
 fn arch() -> Arch {
     static ARCH: OnceLock<Arch> = OnceLock::new();
     *ARCH.get_or_init(|| match std::env::var("DEEPDICT_SIMD").as_deref() {

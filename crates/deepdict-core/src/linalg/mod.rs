@@ -1,10 +1,12 @@
 //! Dense linear algebra. Shapes that do not fit are bugs in the caller, and panic.
 
 mod factorise;
+mod orthonormal;
 mod product;
 mod vector;
 
 pub use factorise::{Eigen, solve_positive_definite, symmetric_eigen};
+pub use orthonormal::orthonormalise;
 pub(crate) use product::gemm;
 pub use product::{Factor, multiply_add, multiply_into, product};
 pub use vector::{add_scaled, dot, norm, normalise};

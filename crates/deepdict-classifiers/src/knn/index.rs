@@ -1,0 +1,32 @@
+//! Training rows, embedded and sorted for scanning.
+
+use super::embedding::Embedding;
+use super::points::Points;
+use super::tree::{self, Node};
+use deepdict_core::Real;
+use rayon::prelude::*;
+
+/// Training rows that the scan takes at once.
+pub(super) const GROUP: usize = 6;
+const LEAF: usize = 16 * GROUP;
+
+#[derive(Debug)]
+pub(super) struct Index<T> {
+    pub embedding: Embedding<T>,
+    pub root: Node<T>,
+    /// The training row at each sorted position.
+    pub order: Vec<usize>,
+    /// Embedded rows in sorted order, in groups of [`GROUP`]; the last is padded with zeros.
+    pub groups: Vec<T>,
+}
+
+impl<T: Real> Index<T> {
+    pub fn new(train: &Points<T>, embedding: Embedding<T>) -> Self {
+        let (root, order) = tree::sort(train, &embedding, LEAF);
+        let slots = embedding.slots();
+        let mut groups = vec![T::zero(); order.len().next_multiple_of(GROUP) * slots];
+        let leaves = groups.par_chunks_mut(LEAF * slots).zip(order.par_chunks(LEAF));
+        leaves.for_each(|(out, rows)| embedding.embed(train, rows, GROUP, out));
+        Self { embedding, root, order, groups }
+    }
+}

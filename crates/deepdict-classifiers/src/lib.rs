@@ -1,0 +1,17 @@
+//! Exact nearest neighbours, and classifiers for sparse codes.
+//!
+//! Samples are rows, in `f32` or `f64`.
+//!
+//! ```
+//! use deepdict_classifiers::Knn;
+//! use deepdict_core::Matrix;
+//!
+//! let train = Matrix::from_rows(&[[0.0f32, 0.0], [0.0, 1.0], [5.0, 5.0]])?;
+//! let model = Knn::new(1).fit(&train, &["low", "low", "high"])?;
+//! assert_eq!(model.predict(&Matrix::from_rows(&[[4.0, 6.0]])?)?, ["high"]);
+//! # Ok::<(), deepdict_core::Error>(())
+//! ```
+
+mod knn;
+
+pub use knn::{Knn, KnnModel, Metric, NeighbourSearch, Neighbours};

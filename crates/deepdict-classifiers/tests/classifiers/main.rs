@@ -1,0 +1,3 @@
+//! Tests of the classifiers, in one binary.
+
+mod knn;
