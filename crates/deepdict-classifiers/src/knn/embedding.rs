@@ -15,7 +15,7 @@ const SAMPLE_ROWS: usize = 2048;
 /// Axes that hold less of the variance than this rule too few rows out.
 const LEAST_SHARE: f64 = 0.5;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Embedding<T> {
     centre: Vec<f64>,
     scale: f64,

@@ -5,6 +5,7 @@ use super::points::Points;
 use super::tree::{self, Node};
 use deepdict_core::Real;
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// Training rows that the scan takes at once.
 pub(super) const GROUP: usize = 6;
@@ -21,8 +22,8 @@ pub(super) struct Index<T> {
 }
 
 impl<T: Real> Index<T> {
-    pub fn new(train: &Points<T>, embedding: Embedding<T>) -> Self {
-        let (root, order) = tree::sort(train, &embedding, LEAF);
+    pub fn new(train: &Points<T>, rows: Range<usize>, embedding: Embedding<T>) -> Self {
+        let (root, order) = tree::sort(train, rows, &embedding, LEAF);
         let slots = embedding.slots();
         let mut groups = vec![T::zero(); order.len().next_multiple_of(GROUP) * slots];
         let leaves = groups.par_chunks_mut(LEAF * slots).zip(order.par_chunks(LEAF));

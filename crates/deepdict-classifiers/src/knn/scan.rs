@@ -9,35 +9,45 @@ use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// The search for the listed queries. It yields nothing if it would measure more than `budget`
-/// distances exactly.
+/// A search of one index.
 pub(super) struct Scan<'a, T> {
     pub index: &'a Index<T>,
     pub train: &'a Points<'a, T>,
     pub queries: &'a Points<'a, T>,
-    pub rows: &'a [usize],
-    pub k: usize,
-    pub budget: usize,
 }
 
-impl<T: Real> Kernel<T> for Scan<'_, T> {
-    type Output = Option<Vec<Nearest>>;
+impl<T: Real> Scan<'_, T> {
+    /// Offers each listed query's `nearest` every row that could enter it. Gives up, and returns
+    /// false, rather than measure more than `budget` distances exactly.
+    pub fn run(&self, rows: &[usize], nearest: &mut [Nearest], budget: usize) -> bool {
+        T::dispatch(Call { scan: self, rows, nearest, budget }).is_some()
+    }
+}
+
+struct Call<'a, T> {
+    scan: &'a Scan<'a, T>,
+    rows: &'a [usize],
+    nearest: &'a mut [Nearest],
+    budget: usize,
+}
+
+impl<T: Real> Kernel<T> for Call<'_, T> {
+    type Output = Option<()>;
 
     #[inline(always)]
     fn run<L: Lanes<T>>(mut self, lanes: L) -> Self::Output {
-        let vectors = if L::REGISTERS >= 32 { 4 } else { 2 };
-        let mut found = Vec::with_capacity(self.rows.len());
-        for rows in self.rows.chunks(vectors * L::WIDTH) {
-            let mut panel = Panel::new(&self, rows, vectors * L::WIDTH);
-            if L::REGISTERS >= 32 {
+        let wide = L::REGISTERS >= 32 && self.rows.len() > 2 * L::WIDTH;
+        let width = if wide { 4 } else { 2 } * L::WIDTH;
+        for (rows, nearest) in self.rows.chunks(width).zip(self.nearest.chunks_mut(width)) {
+            let mut panel = Panel::new(self.scan, rows, nearest, width, self.budget);
+            if wide {
                 panel.search::<L, 4>(lanes)?;
             } else {
                 panel.search::<L, 2>(lanes)?;
             }
-            found.append(&mut panel.nearest);
             self.budget = panel.budget;
         }
-        Some(found)
+        Some(())
     }
 }
 
@@ -50,13 +60,19 @@ struct Panel<'a, T> {
     radii: Aligned<T>,
     /// For each query q, what q·y − ½‖y‖² must exceed for a row y to be within the radius.
     floors: Aligned<T>,
-    nearest: Vec<Nearest>,
+    nearest: &'a mut [Nearest],
     budget: usize,
 }
 
 impl<'a, T: Real> Panel<'a, T> {
     #[inline(never)]
-    fn new(scan: &'a Scan<'a, T>, rows: &'a [usize], width: usize) -> Self {
+    fn new(
+        scan: &'a Scan<'a, T>,
+        rows: &'a [usize],
+        nearest: &'a mut [Nearest],
+        width: usize,
+        budget: usize,
+    ) -> Self {
         let embedding = &scan.index.embedding;
         let mut slots = simd::zeros(width * embedding.slots());
         // Spare lanes repeat queries, to leave the order of visits alone, and reach nothing.
@@ -66,8 +82,9 @@ impl<'a, T: Real> Panel<'a, T> {
         radii[..rows.len()].fill(T::infinity());
         floors[..rows.len()].fill(T::neg_infinity());
         floors[rows.len()..].fill(T::infinity());
-        let nearest = vec![Nearest::new(scan.k); rows.len()];
-        Self { scan, rows, slots, radii, floors, nearest, budget: scan.budget }
+        let mut panel = Self { scan, rows, slots, radii, floors, nearest, budget };
+        (0..rows.len()).for_each(|lane| panel.tighten(lane));
+        panel
     }
 
     /// Visits the boxes that any query can still reach, nearest first.
@@ -181,11 +198,15 @@ impl<'a, T: Real> Panel<'a, T> {
 
     #[inline(never)]
     fn offer(&mut self, lane: usize, row: usize) {
-        let Scan { index, train, queries, .. } = self.scan;
+        let Scan { train, queries, .. } = self.scan;
         self.nearest[lane].offer(train.distance(row, queries, self.rows[lane]), row);
+        self.tighten(lane);
+    }
+
+    fn tighten(&mut self, lane: usize) {
         let square = self.slots[lane] * T::of(-2.0);
         if square.is_finite() {
-            self.radii[lane] = index.embedding.radius(self.nearest[lane].reach(), square);
+            self.radii[lane] = self.scan.index.embedding.radius(self.nearest[lane].reach(), square);
             self.floors[lane] = (square - self.radii[lane]) * T::of(0.5);
         }
     }

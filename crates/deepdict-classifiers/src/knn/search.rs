@@ -12,10 +12,13 @@ use std::sync::OnceLock;
 
 /// Queries in one parallel task.
 const PANEL: usize = 64;
-/// Up to this many queries, measuring every row costs less than building an index.
-const FEW_QUERIES: usize = 24;
-/// Principal axes repay their cost from this many queries and training rows.
-const MANY: usize = 512;
+/// Up to this many queries, measuring every row costs less than embedding it.
+const FEW: usize = 6;
+/// An index that is kept repays its cost from this many queries, and principal axes from this
+/// many training rows.
+const MANY: usize = 384;
+/// Training values that fewer queries embed at a time.
+const BLOCK_VALUES: usize = 1 << 20;
 /// About how many pairs a plain scan rules out in the time of one exact distance.
 const EXACT_COST: usize = 24;
 
@@ -98,19 +101,20 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         check::size("features in a query", self.train.features(), queries.features())?;
         let count = queries.len();
         let mut found = Neighbours { k, rows: vec![0; count * k], distances: vec![0.0; count * k] };
-        let Some(index) = self.index_for(&queries, k) else {
-            for (query, nearest) in self.measure_all(&queries, k).into_iter().enumerate() {
+        if count < MANY {
+            for (query, nearest) in self.stream(&queries, k).into_iter().enumerate() {
                 found.set(query, nearest, self.metric);
             }
             return progress.report("searching", count, count, None).map(|()| found);
-        };
-        let (_, order) = tree::sort(&queries, &index.embedding, PANEL);
-        let (train, queries, mut done) = (&self.train, &queries, 0);
+        }
+        let index = self.index_for(&queries, k);
+        let (_, order) = tree::sort(&queries, 0..count, &index.embedding, PANEL);
+        let (scan, mut done) = (Scan { index, train: &self.train, queries: &queries }, 0);
         for batch in order.chunks(32 * PANEL * rayon::current_num_threads()) {
-            let scan =
-                |rows| T::dispatch(Scan { index, train, queries, rows, k, budget: usize::MAX });
-            let panels: Vec<_> = batch.par_chunks(PANEL).with_max_len(1).map(scan).collect();
-            for (&query, nearest) in batch.iter().zip(panels.into_iter().flatten().flatten()) {
+            let mut all = vec![Nearest::new(k); batch.len()];
+            let panels = batch.par_chunks(PANEL).zip(all.par_chunks_mut(PANEL)).with_max_len(1);
+            panels.for_each(|(rows, nearest)| _ = scan.run(rows, nearest, usize::MAX));
+            for (&query, nearest) in batch.iter().zip(all) {
                 found.set(query, nearest, self.metric);
             }
             done += batch.len();
@@ -125,19 +129,16 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         check::that((1..=rows).contains(&k), "k", k, requirement)
     }
 
-    fn index_for(&self, queries: &Points<T>, k: usize) -> Option<&Index<T>> {
+    fn index_for(&self, queries: &Points<T>, k: usize) -> &Index<T> {
         let train = &self.train;
-        if queries.len() <= FEW_QUERIES {
-            return None;
-        }
-        if queries.len().min(train.len()) >= MANY {
-            let build = || Embedding::principal(train).map(|axes| Index::new(train, axes));
-            let index = cached(&self.principal, build).as_ref();
-            if let Some(index) = index.filter(|index| self.prunes(index, queries, k)) {
-                return Some(index);
+        let build = |embedding| Index::new(train, 0..train.len(), embedding);
+        if train.len() >= MANY {
+            let index = cached(&self.principal, || Embedding::principal(train).map(build));
+            if let Some(index) = index.as_ref().filter(|index| self.prunes(index, queries, k)) {
+                return index;
             }
         }
-        Some(cached(&self.plain, || Index::new(train, Embedding::plain(train))))
+        cached(&self.plain, || build(Embedding::plain(train)))
     }
 
     /// Whether the index leaves few enough rows to measure, as judged on some of the queries.
@@ -150,15 +151,26 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         // Any scan measures the rows that are among the best when they are met.
         let records = k * (1 + (train.len() / k).ilog2() as usize);
         let budget = rows.len() * (records + train.len() / EXACT_COST);
-        T::dispatch(Scan { index, train, queries, rows: &rows, k, budget }).is_some()
+        Scan { index, train, queries }.run(&rows, &mut vec![Nearest::new(k); rows.len()], budget)
     }
 
-    fn measure_all(&self, queries: &Points<T>, k: usize) -> Vec<Nearest> {
+    /// Shares blocks of the training rows among the threads, each of which takes every query.
+    fn stream(&self, queries: &Points<T>, k: usize) -> Vec<Nearest> {
+        let (train, listed) = (&self.train, Vec::from_iter(0..queries.len()));
+        let embedding = (queries.len() > FEW).then(|| Embedding::plain(train));
+        let size = (BLOCK_VALUES / train.features()).clamp(256, 8192);
         let empty = || vec![Nearest::new(k); queries.len()];
-        let rows = (0..self.train.len()).into_par_iter().with_min_len(1024);
-        let parts = rows.fold(empty, |mut all, row| {
-            for (query, nearest) in all.iter_mut().enumerate() {
-                nearest.offer(self.train.distance(row, queries, query), row);
+        let parts = (0..train.len()).into_par_iter().step_by(size).fold(empty, |mut all, first| {
+            let rows = first..train.len().min(first + size);
+            if let Some(embedding) = &embedding {
+                let index = &Index::new(train, rows, embedding.clone());
+                Scan { index, train, queries }.run(&listed, &mut all, usize::MAX);
+                return all;
+            }
+            for row in rows {
+                for (query, nearest) in all.iter_mut().enumerate() {
+                    nearest.offer(train.distance(row, queries, query), row);
+                }
             }
             all
         });

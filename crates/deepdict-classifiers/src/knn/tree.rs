@@ -15,14 +15,15 @@ pub(super) struct Node<T> {
     pub children: Option<Box<[Node<T>; 2]>>,
 }
 
-/// Sorts the rows into leaves of `leaf` rows (the last may be shorter), or into a single leaf if
+/// Sorts some rows into leaves of `leaf` rows (the last may be shorter), or into a single leaf if
 /// the embedding has no keys. Returns the root and the order.
 pub(super) fn sort<T: Real>(
     points: &Points<T>,
+    rows: Range<usize>,
     embedding: &Embedding<T>,
     leaf: usize,
 ) -> (Node<T>, Vec<usize>) {
-    let rows: Vec<usize> = (0..points.len()).collect();
+    let rows: Vec<usize> = rows.collect();
     let mut keys = vec![[T::zero(); KEYS]; rows.len()];
     let tiles = keys.par_chunks_mut(96).zip(rows.par_chunks(96));
     tiles.for_each(|(keys, rows)| embedding.keys(points, rows, keys));

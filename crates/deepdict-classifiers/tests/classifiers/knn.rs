@@ -55,6 +55,8 @@ fn every_route_is_exact() {
         (1, 3, 4, 1, 0.0),
         (3001, 5, 33, 4, 0.0),
         (97, 70, 17, 97, 0.0),
+        (97, 400, 17, 3, 0.0),
+        (17000, 20, 9, 3, 0.0),
         (2000, 600, 3, 5, 0.0),
         (1500, 577, 50, 1, 1.0),
         (1201, 530, 200, 3, 1.0),
@@ -81,7 +83,7 @@ fn offsets_scales_and_outliers_change_nothing() {
     ];
     for (seed, change) in (0..).zip(changes) {
         let train = mapped(&cloud(800, 20, 0.5, seed), change);
-        for count in [10, 100, 600] {
+        for count in [5, 100, 600] {
             let queries = mapped(&cloud(count, 20, 0.5, seed + 50), |row, x| change(row + 6, x));
             assert_exact_in_both(&train, &queries, 3, Metric::Euclidean);
         }
@@ -98,7 +100,7 @@ fn offsets_scales_and_outliers_change_nothing() {
 
 #[test]
 fn ties_and_zero_rows_come_in_training_order() {
-    for count in [8, 64, 700] {
+    for count in [6, 64, 700] {
         let [train, queries] = [(900, 1), (count, 2)]
             .map(|(n, seed)| mapped(&cloud(n, 3, 0.0, seed), |_, x| x.round()));
         assert_exact_in_both(&train, &queries, 7, Metric::Euclidean);
