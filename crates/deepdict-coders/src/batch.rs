@@ -1,0 +1,185 @@
+//! Spreads a batch over threads in tiles, and gathers the codes in order.
+
+use crate::atoms::{Atoms, cached};
+use crate::least_squares::Projection;
+use crate::tile::{Output, Tile, Worker, is_single};
+use crate::{AnyCoder, Coder, Encoded, Gram};
+use deepdict_core::{Error, Real, Result, SparseCodes, View};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+const MOST_GRAM_BYTES: usize = 1 << 30;
+
+/// The arguments of one call to an encoder.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a, T> {
+    pub signals: View<'a, T>,
+    pub observed: Option<&'a [bool]>,
+    pub gram: Gram,
+}
+
+impl<'a, T: Real> Batch<'a, T> {
+    pub fn observed(&self, row: usize) -> Option<&'a [bool]> {
+        let features = self.signals.columns();
+        self.observed.map(|observed| &observed[row * features..][..features])
+    }
+
+    /// The Gram matrix, if it is cheaper than `passes` products of each signal with the atoms.
+    pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
+        // A product with few rows is bound by memory, and costs as much as one with this many.
+        let rows = self.signals.rows().max(8);
+        let wanted = match self.gram {
+            Gram::Auto => rows.saturating_mul(passes) >= atoms.stride(),
+            choice => choice == Gram::Always,
+        };
+        let fits = atoms.stride() <= (MOST_GRAM_BYTES / size_of::<T>()).isqrt();
+        (wanted && fits && self.observed.is_none()).then(|| &atoms.gram()[..])
+    }
+
+    /// Signals in a tile: at most `most`, and fewer if that leaves under `parts` tiles to share.
+    /// The thread count plays no part, so that results do not depend on it.
+    pub fn tile_rows(&self, most: usize, parts: usize) -> usize {
+        let rows = self.signals.rows();
+        rows.div_ceil(rows.div_ceil(most.max(1)).next_multiple_of(parts))
+    }
+}
+
+/// How a batch is to be coded.
+pub(crate) struct Plan<'a, T> {
+    tile_rows: usize,
+    worker: Box<dyn Fn() -> Box<dyn Worker<T> + 'a> + Sync + 'a>,
+}
+
+impl<'a, T> Plan<'a, T> {
+    pub fn new<W: Worker<T> + 'a>(tile_rows: usize, worker: impl Fn() -> W + Sync + 'a) -> Self {
+        Self { tile_rows, worker: Box::new(move || Box::new(worker())) }
+    }
+}
+
+/// A coder with its dictionary.
+pub(crate) struct Prepared<T> {
+    coder: AnyCoder,
+    atoms: Atoms<T>,
+    projection: Option<Projection<T>>,
+    double: OnceLock<Option<Box<Prepared<f64>>>>,
+}
+
+impl<T: Real> Prepared<T> {
+    pub fn new(coder: AnyCoder, given: View<T>) -> Result<Self> {
+        let atoms = Atoms::new(given, coder.penalty().l2)?;
+        let dense = matches!(coder, AnyCoder::LeastSquares(_));
+        let projection = dense.then(|| Projection::new(&atoms, None)).transpose()?;
+        Ok(Self { coder, atoms, projection, double: OnceLock::new() })
+    }
+
+    pub fn encode(&self, batch: Batch<T>) -> Result<Encoded<T>> {
+        let plan = match &self.coder {
+            AnyCoder::Omp(coder) => coder.plan(&self.atoms, batch),
+            AnyCoder::LeastSquares(_) => {
+                Projection::plan(self.projection.as_ref(), &self.atoms, batch)
+            }
+        };
+        let mut encoded = self.run(&plan, batch)?;
+        if is_single::<T>() && !encoded.unconverged.is_empty() {
+            encoded = self.settle_in_double(batch, encoded)?;
+        }
+        refuse_overflow(&encoded)?;
+        Ok(encoded)
+    }
+
+    fn run(&self, plan: &Plan<T>, batch: Batch<T>) -> Result<Encoded<T>> {
+        let rows = batch.signals.rows();
+        let tiles = rows.div_ceil(plan.tile_rows);
+        let next = AtomicUsize::new(0);
+        let gathered = Mutex::new(Gathered::new(self.atoms.count()));
+        let work = |_| {
+            let mut state = None;
+            loop {
+                let index = next.fetch_add(1, Relaxed);
+                if index >= tiles {
+                    return;
+                }
+                let (worker, tile) = state
+                    .get_or_insert_with(|| ((plan.worker)(), Tile::new(batch, plan.tile_rows)));
+                let start = index * plan.tile_rows;
+                let part = tile.load(start..rows.min(start + plan.tile_rows)).and_then(|()| {
+                    let mut output = Output::new(tile, &self.atoms.lengths);
+                    worker.solve(tile, &mut output)?;
+                    Ok(Encoded { codes: output.codes, unconverged: output.unsettled })
+                });
+                if part.is_err() {
+                    next.fetch_max(tiles, Relaxed);
+                }
+                gathered.lock().unwrap_or_else(PoisonError::into_inner).add(index, part);
+            }
+        };
+        (0..tiles.min(rayon::current_num_threads())).into_par_iter().for_each(work);
+        gathered.into_inner().unwrap_or_else(PoisonError::into_inner).whole
+    }
+
+    /// Codes again in `f64` the signals for which `f32` was not enough.
+    fn settle_in_double(&self, batch: Batch<T>, first: Encoded<T>) -> Result<Encoded<T>> {
+        let make = || Prepared::new(self.coder, self.atoms.restored().view()).ok().map(Box::new);
+        let Some(double) = cached(&self.double, make) else { return Ok(first) };
+        let rows = &first.unconverged;
+        let signals = batch.signals.select(rows).view().cast::<f64>();
+        let masks: Vec<&[bool]> = rows.iter().filter_map(|&row| batch.observed(row)).collect();
+        let observed = batch.observed.map(|_| masks.concat());
+        let (signals, observed) = (signals.view(), observed.as_deref());
+        let second = double.encode(Batch { signals, observed, gram: batch.gram })?;
+
+        let mut codes = SparseCodes::new(first.columns());
+        let mut redone = 0;
+        for row in 0..first.rows() {
+            if rows.get(redone) == Some(&row) {
+                let (atoms, values) = second.row(redone);
+                codes.push_row(atoms.iter().zip(values).map(|(&atom, &x)| (atom, T::of(x))));
+                redone += 1;
+            } else {
+                let (atoms, values) = first.row(row);
+                codes.push_row(atoms.iter().copied().zip(values.iter().copied()));
+            }
+        }
+        Ok(Encoded { codes, unconverged: second.unconverged.iter().map(|&at| rows[at]).collect() })
+    }
+}
+
+fn refuse_overflow<T: Real>(codes: &SparseCodes<T>) -> Result<()> {
+    if codes.values().iter().fold(true, |finite, value| finite & value.is_finite()) {
+        return Ok(());
+    }
+    let overflows = |&row: &usize| codes.row(row).1.iter().any(|value| !value.is_finite());
+    let row = (0..codes.rows()).find(overflows).unwrap_or(0);
+    Err(Error::Numerical(format!("the codes of row {row} overflow; rescale the signals or atoms")))
+}
+
+/// Joins tiles as soon as their turn comes, while they are still in cache.
+struct Gathered<T> {
+    whole: Result<Encoded<T>>,
+    joined: usize,
+    early: BTreeMap<usize, Result<Encoded<T>>>,
+}
+
+impl<T: Real> Gathered<T> {
+    fn new(atoms: usize) -> Self {
+        let whole = Ok(Encoded { codes: SparseCodes::new(atoms), unconverged: Vec::new() });
+        Self { whole, joined: 0, early: BTreeMap::new() }
+    }
+
+    fn add(&mut self, index: usize, part: Result<Encoded<T>>) {
+        self.early.insert(index, part);
+        while let Some(part) = self.early.remove(&self.joined) {
+            self.joined += 1;
+            match (&mut self.whole, part) {
+                (Ok(whole), Ok(part)) => {
+                    whole.codes.append(&part.codes);
+                    whole.unconverged.extend(part.unconverged);
+                }
+                (Ok(_), Err(error)) => self.whole = Err(error),
+                (Err(_), _) => {}
+            }
+        }
+    }
+}

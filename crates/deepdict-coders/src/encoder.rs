@@ -1,0 +1,118 @@
+//! A coder bound to a dictionary.
+
+use crate::AnyCoder;
+use crate::batch::{Batch, Prepared};
+use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes, View, check};
+use std::any::Any;
+use std::ops::Deref;
+use std::sync::Arc;
+
+/// Codes, and the signals for which the coder did not reach its goal. Dereferences to the codes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoded<T = f32> {
+    /// Signals × atoms. Codes refer to the atoms as given, whatever their lengths.
+    pub codes: SparseCodes<T>,
+    /// Ascending rows that missed the tolerance or the residual bound. They hold the best
+    /// codes found.
+    pub unconverged: Vec<usize>,
+}
+
+impl<T> Deref for Encoded<T> {
+    type Target = SparseCodes<T>;
+
+    fn deref(&self) -> &SparseCodes<T> {
+        &self.codes
+    }
+}
+
+/// Whether the sparse coders work from the atoms × atoms Gram matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Gram {
+    /// For a batch large enough to repay computing it.
+    #[default]
+    Auto,
+    /// For every batch without a mask, if it fits in 1 GiB. This suits a stream of tiny batches.
+    Always,
+    /// Never: memory then grows only linearly with the number of atoms.
+    Never,
+}
+
+/// A coder bound to a dictionary, made by [`Coder::prepare`](crate::Coder::prepare).
+///
+/// Clones share their data. The same call gives the same bytes at any thread count.
+#[derive(Clone)]
+pub struct Encoder<T = f32> {
+    engine: Arc<dyn Engine<T>>,
+    coder: AnyCoder,
+    features: usize,
+    gram: Gram,
+}
+
+/// Hides the solvers behind a pointer, so that they are compiled here and not in every user.
+trait Engine<T>: Send + Sync {
+    fn run(&self, batch: Batch<T>) -> Result<Encoded<T>>;
+}
+
+impl<T: Real> Engine<T> for Prepared<T> {
+    fn run(&self, batch: Batch<T>) -> Result<Encoded<T>> {
+        self.encode(batch)
+    }
+}
+
+/// Boxes an `Arc<dyn Engine<T>>` for a `Dictionary<T>`.
+#[inline(never)]
+fn engine(coder: AnyCoder, dictionary: &dyn Any) -> Option<Result<Box<dyn Any>>> {
+    fn of<T: Real>(coder: AnyCoder, dictionary: &Dictionary<T>) -> Result<Box<dyn Any>> {
+        let engine: Arc<dyn Engine<T>> = Arc::new(Prepared::new(coder, dictionary.atoms())?);
+        Ok(Box::new(engine))
+    }
+    let single = dictionary.downcast_ref().map(|dictionary| of::<f32>(coder, dictionary));
+    single.or_else(|| dictionary.downcast_ref().map(|dictionary| of::<f64>(coder, dictionary)))
+}
+
+impl<T: Real> Encoder<T> {
+    pub(crate) fn new(coder: AnyCoder, dictionary: &Dictionary<T>) -> Result<Self> {
+        coder.validate()?;
+        let engine = engine(coder, dictionary).transpose()?.and_then(|any| any.downcast().ok());
+        let engine = *engine.ok_or_else(|| Error::Numerical("coders need f32 or f64".into()))?;
+        Ok(Self { engine, coder, features: dictionary.features(), gram: Gram::Auto })
+    }
+
+    /// Overrides the choice of working with or without the Gram matrix.
+    pub fn gram(self, gram: Gram) -> Self {
+        Self { gram, ..self }
+    }
+
+    /// Codes a signals × features matrix, which must be finite and not empty.
+    pub fn encode<'a>(&self, signals: impl Into<View<'a, T>>) -> Result<Encoded<T>> {
+        self.run(signals.into(), None)
+    }
+
+    /// Codes signals with missing values: the error counts only where `observed` is true.
+    ///
+    /// `observed` is signals × features, row after row. Other entries may hold anything, even NaN.
+    pub fn encode_masked<'a>(
+        &self,
+        signals: impl Into<View<'a, T>>,
+        observed: &[bool],
+    ) -> Result<Encoded<T>> {
+        let signals = signals.into();
+        check::size("entries in the mask", signals.values().len(), observed.len())?;
+        self.run(signals, Some(observed))
+    }
+
+    fn run(&self, signals: View<T>, observed: Option<&[bool]>) -> Result<Encoded<T>> {
+        if signals.values().is_empty() {
+            return Err(Error::Empty { what: "signals" });
+        }
+        let what = "features in a signal, as in an atom (both are rows)";
+        check::size(what, self.features, signals.columns())?;
+        self.engine.run(Batch { signals, observed, gram: self.gram })
+    }
+}
+
+impl<T> std::fmt::Debug for Encoder<T> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Encoder").field("coder", &self.coder).finish_non_exhaustive()
+    }
+}

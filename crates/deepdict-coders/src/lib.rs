@@ -1,0 +1,29 @@
+//! Sparse coders: given a dictionary `D` (atoms × features), find codes `a` with `x ≈ aD`.
+//!
+//! A [`Coder`] holds parameters. [`Coder::prepare`] validates them and binds them to a
+//! dictionary, and the resulting [`Encoder`] codes batches of signals on all threads.
+//!
+//! ```
+//! use deepdict_coders::{Coder, Omp};
+//! use deepdict_core::{Dictionary, Matrix};
+//!
+//! let dictionary = Dictionary::new(Matrix::from_rows(&[[1.0f32, 0.0], [0.0, 2.0], [1.0, 1.0]])?)?;
+//! let signals = Matrix::from_rows(&[[0.0, 3.0]])?;
+//! let codes = Omp::nonzeros(1).prepare(&dictionary)?.encode(&signals)?;
+//! assert_eq!(codes.to_dense().row(0), [0.0, 1.5, 0.0]);
+//! # Ok::<(), deepdict_core::Error>(())
+//! ```
+
+mod atoms;
+mod batch;
+mod coder;
+mod encoder;
+mod least_squares;
+mod omp;
+mod scan;
+mod tile;
+
+pub use coder::{AnyCoder, Coder, Penalty};
+pub use encoder::{Encoded, Encoder, Gram};
+pub use least_squares::LeastSquares;
+pub use omp::{Omp, Rule};

@@ -1,0 +1,153 @@
+//! Pursuit with no Gram matrix. A tile's signals advance together, one matrix product a step.
+
+use super::pursuit::Pursuit;
+use super::{Omp, Rule};
+use crate::atoms::Atoms;
+use crate::scan::{blocks, blocks_mut, subtract};
+use crate::tile::{Output, Tile, Worker, copy_observed};
+use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
+use deepdict_core::{Matrix, Real, Result, linalg};
+
+pub(super) struct Direct<'a, T> {
+    coder: Omp,
+    atoms: &'a Atoms<T>,
+    steps: usize,
+    /// Each signal's pursuit, and its chosen atoms after orthonormalisation.
+    signals: Vec<(Pursuit<T>, Vec<T>)>,
+    correlations: Aligned<T>,
+    /// The squared lengths that divide the scores; empty where they would all stay 1.
+    squares: Aligned<T>,
+    /// The newest orthonormal atom of each unfinished signal.
+    directions: Matrix<T>,
+    /// Every atom's component along each of the directions.
+    components: Aligned<T>,
+}
+
+impl<'a, T: Real> Direct<'a, T> {
+    pub fn new(coder: Omp, atoms: &'a Atoms<T>, steps: usize, rows: usize) -> Self {
+        Self {
+            coder,
+            atoms,
+            steps,
+            signals: vec![Default::default(); rows],
+            correlations: simd::zeros(rows * atoms.stride()),
+            squares: simd::zeros(0),
+            directions: Matrix::zeros(rows, atoms.features()),
+            components: simd::zeros(rows * atoms.stride()),
+        }
+    }
+
+    /// Sets `squares` to the squared length of each atom's observed part.
+    fn measure_atoms(&mut self, tile: &Tile<T>) {
+        let (stride, features) = (self.atoms.stride(), self.atoms.features());
+        self.squares.clear();
+        if tile.observed(0).is_some() || self.coder.rule == Rule::ErrorReduction {
+            self.squares.resize(tile.len() * stride, T::one());
+        }
+        if tile.observed(0).is_some() {
+            let ones = vec![T::one(); features];
+            for signal in 0..tile.len() {
+                copy_observed(self.directions.row_mut(signal), &ones, tile.observed(signal));
+            }
+            let masks = self.directions.view().slice(0..tile.len());
+            linalg::multiply_into(&mut self.squares, masks, self.atoms.squared().t());
+        }
+    }
+
+    /// Adds a signal's next atom. If it wants another, leaves the new orthonormal atom in row
+    /// `slot` of `directions` and returns the signal's coordinate along it.
+    fn add(&mut self, tile: &Tile<T>, signal: usize, slot: usize) -> Option<T> {
+        let (pursuit, basis) = &mut self.signals[signal];
+        let (atom, direction) = (pursuit.next?, self.directions.row_mut(slot));
+        copy_observed(direction, self.atoms.scaled.row(atom), tile.observed(signal));
+        for earlier in basis.chunks_exact(direction.len()) {
+            let component = linalg::dot(direction, earlier);
+            linalg::add_scaled(direction, -component, earlier);
+            pursuit.factor.push(component);
+        }
+        let correlation = self.correlations[signal * self.atoms.stride() + atom];
+        let (inverse, coordinate) =
+            pursuit.add(atom, correlation, linalg::dot(direction, direction))?;
+        direction.iter_mut().for_each(|value| *value *= inverse);
+        basis.extend_from_slice(direction);
+        Some(coordinate)
+    }
+
+    fn pick(&mut self, signal: usize, removed: Option<(usize, T)>) {
+        let stride = self.atoms.stride();
+        let row = |at: usize| at * stride..(at + 1) * stride;
+        T::dispatch(Pick {
+            pursuit: &mut self.signals[signal].0,
+            correlations: &mut self.correlations[row(signal)],
+            squares: self.squares.get_mut(row(signal)),
+            removed: removed.map(|(slot, coordinate)| (&self.components[row(slot)], coordinate)),
+            rule: self.coder.rule,
+        });
+    }
+}
+
+impl<T: Real> Worker<T> for Direct<'_, T> {
+    fn solve(&mut self, tile: &Tile<T>, output: &mut Output<T>) -> Result<()> {
+        self.atoms.correlate(tile.signals(), &mut self.correlations);
+        self.measure_atoms(tile);
+        for signal in 0..tile.len() {
+            let (pursuit, basis) = &mut self.signals[signal];
+            basis.clear();
+            if pursuit.start(&self.coder, self.steps, tile, signal) {
+                self.pick(signal, None);
+            }
+        }
+        loop {
+            let mut unfinished = Vec::new();
+            for signal in 0..tile.len() {
+                let coordinate = self.add(tile, signal, unfinished.len());
+                unfinished.extend(coordinate.map(|coordinate| (signal, coordinate)));
+            }
+            if unfinished.is_empty() {
+                break;
+            }
+            let directions = self.directions.view().slice(0..unfinished.len());
+            self.atoms.correlate(directions, &mut self.components);
+            for (slot, (signal, coordinate)) in unfinished.into_iter().enumerate() {
+                self.pick(signal, Some((slot, coordinate)));
+            }
+        }
+        for (pursuit, _) in &mut self.signals[..tile.len()] {
+            pursuit.finish(&self.coder, output);
+        }
+        Ok(())
+    }
+}
+
+/// Picks a signal's next atom, after removing the newest direction if there is one.
+struct Pick<'a, T> {
+    pursuit: &'a mut Pursuit<T>,
+    correlations: &'a mut [T],
+    squares: Option<&'a mut [T]>,
+    removed: Option<(&'a [T], T)>,
+    rule: Rule,
+}
+
+impl<T: Real> Kernel<T> for Pick<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes<T>>(self, lanes: L) {
+        let Some((along, coordinate)) = self.removed else {
+            return self.pursuit.pick_first(lanes, self.correlations, self.squares.as_deref());
+        };
+        let mut search = self.pursuit.search(lanes);
+        let mut squares = blocks_mut::<T, L>(self.squares.unwrap_or_default()).iter_mut();
+        for (block, along) in
+            blocks_mut::<T, L>(self.correlations).iter_mut().zip(blocks::<T, L>(along))
+        {
+            if self.rule == Rule::ErrorReduction {
+                search.deflate(along, coordinate, block, squares.next());
+            } else {
+                subtract(lanes, block, coordinate, along);
+                search.offer(block, squares.next().as_deref());
+            }
+        }
+        self.pursuit.next = search.finish();
+    }
+}

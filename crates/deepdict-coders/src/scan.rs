@@ -1,0 +1,67 @@
+//! Pieces of the passes over all atoms, which go a block of four vectors at a time.
+
+use deepdict_core::Real;
+use deepdict_core::simd::Lanes;
+
+/// Four vectors: enough independent sums to hide the latency of a multiply-add.
+pub(crate) type Block<T, L> = [<L as Lanes<T>>::Vector; 4];
+
+#[inline(always)]
+pub(crate) fn blocks<T, L: Lanes<T>>(values: &[T]) -> &[Block<T, L>] {
+    L::vectors(values).as_chunks().0
+}
+
+#[inline(always)]
+pub(crate) fn blocks_mut<T, L: Lanes<T>>(values: &mut [T]) -> &mut [Block<T, L>] {
+    L::vectors_mut(values).as_chunks_mut().0
+}
+
+/// `block −= scale · other`.
+#[inline(always)]
+pub(crate) fn subtract<T, L: Lanes<T>>(
+    lanes: L,
+    block: &mut Block<T, L>,
+    scale: T,
+    other: &Block<T, L>,
+) {
+    let scale = lanes.splat(scale);
+    for i in 0..4 {
+        block[i] = lanes.neg_mul_add(scale, other[i], block[i]);
+    }
+}
+
+/// Finds the first of the highest positive scores in a run of vectors.
+pub(crate) struct Best<T, L: Lanes<T>> {
+    lanes: L,
+    scores: L::Vector,
+    atoms: L::Vector,
+    next: L::Vector,
+}
+
+impl<T: Real, L: Lanes<T>> Best<T, L> {
+    #[inline(always)]
+    pub fn new(lanes: L) -> Self {
+        let counting = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+        let next = L::vectors(&counting.map(T::of))[0];
+        Self { lanes, scores: lanes.zero(), atoms: lanes.zero(), next }
+    }
+
+    /// Takes the scores of the next atoms.
+    #[inline(always)]
+    pub fn offer(&mut self, scores: L::Vector) {
+        let lanes = self.lanes;
+        self.atoms = lanes.select(lanes.greater(scores, self.scores), self.next, self.atoms);
+        self.scores = lanes.max(scores, self.scores);
+        self.next = lanes.add(self.next, lanes.splat(T::of(L::WIDTH as f64)));
+    }
+
+    /// The winner and its score.
+    #[inline(always)]
+    pub fn finish(self) -> Option<(usize, T)> {
+        let lanes = self.lanes;
+        let score = lanes.reduce_max(self.scores);
+        let winners = lanes.equal(self.scores, lanes.splat(score));
+        let atom = lanes.reduce_min(lanes.select(winners, self.atoms, self.next));
+        (score > T::zero()).then_some((atom.wide() as u32 as usize, score))
+    }
+}
