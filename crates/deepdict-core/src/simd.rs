@@ -57,8 +57,8 @@ pub trait Lanes<T>: Copy + Send + Sync {
     fn greater(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
     fn equal(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
     fn select(self, mask: Self::Mask, yes: Self::Vector, no: Self::Vector) -> Self::Vector;
-    /// The first true lane, or [`Self::WIDTH`] when there is none.
-    fn first_true(self, mask: Self::Mask) -> usize;
+    /// Bit `i` is set where lane `i` is true.
+    fn bits(self, mask: Self::Mask) -> u32;
     fn reduce_sum(self, a: Self::Vector) -> T;
     fn reduce_max(self, a: Self::Vector) -> T;
     fn reduce_min(self, a: Self::Vector) -> T;
@@ -70,6 +70,12 @@ pub trait Lanes<T>: Copy + Send + Sync {
     #[inline(always)]
     fn zero(self) -> Self::Vector {
         bytemuck::Zeroable::zeroed()
+    }
+
+    /// The first true lane, or [`Self::WIDTH`] when there is none.
+    #[inline(always)]
+    fn first_true(self, mask: Self::Mask) -> usize {
+        (self.bits(mask).trailing_zeros() as usize).min(Self::WIDTH)
     }
 
     /// The whole vectors of a slice.
@@ -164,8 +170,14 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn first_true(self, mask: Self::Mask) -> usize {
-                self.0.[<first_true_m $bits s>](mask).min(<Self as Lanes<$float>>::WIDTH)
+            fn bits(self, mask: Self::Mask) -> u32 {
+                // A mask is either packed bits or a vector whose lanes are all ones or all zeros.
+                match *bytemuck::bytes_of(&mask) {
+                    [low] => low.into(),
+                    [low, high] => u16::from_le_bytes([low, high]).into(),
+                    ref lanes => (lanes.chunks_exact($bits / 8).enumerate())
+                        .fold(0, |bits, (at, lane)| bits | u32::from(lane[0] & 1) << at),
+                }
             }
 
             #[inline(always)]
