@@ -27,6 +27,7 @@ pub(crate) struct Atoms<T> {
     pub scaled: Matrix<T>,
     /// The length that each given atom was divided by; 1 for a zero atom.
     pub lengths: Vec<f64>,
+    pub inverse_lengths: Vec<f64>,
     /// What the l2 penalty adds to the diagonal.
     pub ridge: Vec<T>,
     gram: OnceLock<Aligned<T>>,
@@ -49,7 +50,15 @@ impl<T: Real> Atoms<T> {
         };
         let lengths: Vec<f64> = rows.map(scale).collect();
         let ridge = lengths.iter().map(|length| T::of((root / length).powi(2))).collect();
-        Ok(Self { scaled, lengths, ridge, gram: OnceLock::new(), squared: OnceLock::new() })
+        let inverse_lengths = lengths.iter().map(|length| length.recip()).collect();
+        Ok(Self {
+            scaled,
+            lengths,
+            inverse_lengths,
+            ridge,
+            gram: OnceLock::new(),
+            squared: OnceLock::new(),
+        })
     }
 
     /// The number of atoms given.

@@ -77,6 +77,8 @@ impl<T: Real> Prepared<T> {
     pub fn encode(&self, batch: Batch<T>) -> Result<Encoded<T>> {
         let plan = match &self.coder {
             AnyCoder::Omp(coder) => coder.plan(&self.atoms, batch),
+            AnyCoder::ElasticNet(coder) => coder.plan(&self.atoms, batch),
+            AnyCoder::Fista(coder) => coder.plan(&self.atoms, batch),
             AnyCoder::LeastSquares(_) => {
                 Projection::plan(self.projection.as_ref(), &self.atoms, batch)
             }

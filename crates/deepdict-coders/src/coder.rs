@@ -1,6 +1,6 @@
 //! What all coders have in common.
 
-use crate::{Encoder, LeastSquares, Omp};
+use crate::{ElasticNet, Encoder, Fista, LeastSquares, Omp};
 use deepdict_core::{Dictionary, Real, Result, check};
 use std::fmt::Debug;
 
@@ -17,6 +17,8 @@ pub trait Coder: Copy + Debug + Send + Sync + Into<AnyCoder> {
     fn penalty(&self) -> Penalty {
         match (*self).into() {
             AnyCoder::Omp(_) => Penalty::default(),
+            AnyCoder::ElasticNet(coder) => coder.goal.penalty,
+            AnyCoder::Fista(coder) => coder.goal.penalty,
             AnyCoder::LeastSquares(coder) => Penalty { l2: coder.l2, ..Penalty::default() },
         }
     }
@@ -28,6 +30,10 @@ pub trait Coder: Copy + Debug + Send + Sync + Into<AnyCoder> {
 pub enum AnyCoder {
     /// Orthogonal matching pursuit.
     Omp(Omp),
+    /// The exact elastic net or lasso.
+    ElasticNet(ElasticNet),
+    /// The elastic net or lasso by FISTA.
+    Fista(Fista),
     /// Dense least squares.
     LeastSquares(LeastSquares),
 }
@@ -40,6 +46,8 @@ impl AnyCoder {
         check::non_negative("l2", penalty.l2)?;
         match self {
             Self::Omp(coder) => coder.validate(),
+            Self::ElasticNet(coder) => coder.goal.validate(),
+            Self::Fista(coder) => coder.validate(),
             Self::LeastSquares(_) => Ok(()),
         }
     }
@@ -59,7 +67,7 @@ macro_rules! coders {
     )*};
 }
 
-coders!(Omp, LeastSquares);
+coders!(Omp, ElasticNet, Fista, LeastSquares);
 
 /// The terms that follow the squared error in `½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

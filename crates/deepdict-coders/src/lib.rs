@@ -20,6 +20,7 @@ mod coder;
 mod encoder;
 mod least_squares;
 mod omp;
+mod penalised;
 mod scan;
 mod tile;
 
@@ -27,3 +28,4 @@ pub use coder::{AnyCoder, Coder, Penalty};
 pub use encoder::{Encoded, Encoder, Gram};
 pub use least_squares::LeastSquares;
 pub use omp::{Omp, Rule};
+pub use penalised::{ElasticNet, Fista};

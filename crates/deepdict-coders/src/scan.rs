@@ -3,6 +3,9 @@
 use deepdict_core::Real;
 use deepdict_core::simd::Lanes;
 
+/// The most values in a vector.
+pub(crate) const WIDEST: usize = 16;
+
 /// Four vectors: enough independent sums to hide the latency of a multiply-add.
 pub(crate) type Block<T, L> = [<L as Lanes<T>>::Vector; 4];
 
@@ -64,4 +67,66 @@ impl<T: Real, L: Lanes<T>> Best<T, L> {
         let atom = lanes.reduce_min(lanes.select(winners, self.atoms, self.next));
         (score > T::zero()).then_some((atom.wide() as u32 as usize, score))
     }
+}
+
+/// `out = Σ weights[i] · rows[i]`, over whole vectors. Rows start `stride` values apart.
+#[inline(always)]
+pub(crate) fn combine<T: Real, L: Lanes<T>>(
+    lanes: L,
+    out: &mut [T],
+    weights: &[T],
+    rows: &[T],
+    stride: usize,
+) {
+    let (rows, stride) = (L::vectors(rows), stride / L::WIDTH);
+    let (fours, rest) = L::vectors_mut(out).as_chunks_mut::<4>();
+    for (at, out) in fours.iter_mut().enumerate() {
+        combine_strip::<T, L, 4>(lanes, out, weights, &rows[4 * at..], stride);
+    }
+    let rows = &rows[4 * fours.len()..];
+    match rest.len() {
+        1 => combine_strip::<T, L, 1>(lanes, rest, weights, rows, stride),
+        2 => combine_strip::<T, L, 2>(lanes, rest, weights, rows, stride),
+        3 => combine_strip::<T, L, 3>(lanes, rest, weights, rows, stride),
+        _ => {}
+    }
+}
+
+#[inline(always)]
+fn combine_strip<T: Real, L: Lanes<T>, const N: usize>(
+    lanes: L,
+    out: &mut [L::Vector],
+    weights: &[T],
+    rows: &[L::Vector],
+    stride: usize,
+) {
+    // Even and odd rows have their own sums, which halves the chain of dependent additions.
+    let (mut even, mut odd) = ([lanes.zero(); N], [lanes.zero(); N]);
+    let (pairs, last) = weights.as_chunks::<2>();
+    for (at, pair) in pairs.iter().enumerate() {
+        let both = &rows[2 * at * stride..][..stride + N];
+        for i in 0..N {
+            even[i] = lanes.mul_add(lanes.splat(pair[0]), both[i], even[i]);
+            odd[i] = lanes.mul_add(lanes.splat(pair[1]), both[stride + i], odd[i]);
+        }
+    }
+    if let [weight] = *last {
+        let row = &rows[2 * pairs.len() * stride..][..N];
+        for i in 0..N {
+            even[i] = lanes.mul_add(lanes.splat(weight), row[i], even[i]);
+        }
+    }
+    for i in 0..N {
+        out[i] = lanes.add(even[i], odd[i]);
+    }
+}
+
+/// The inner product of two rows of whole vectors.
+#[inline(always)]
+pub(crate) fn inner<T: Real, L: Lanes<T>>(lanes: L, a: &[T], b: &[T]) -> T {
+    let mut sum = lanes.zero();
+    for (&a, &b) in L::vectors(a).iter().zip(L::vectors(b)) {
+        sum = lanes.mul_add(a, b, sum);
+    }
+    lanes.reduce_sum(sum)
 }

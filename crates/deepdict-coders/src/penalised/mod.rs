@@ -1,0 +1,153 @@
+//! The lasso and the elastic net.
+
+mod active_set;
+mod direct;
+mod fista;
+mod gram;
+mod inverse_factor;
+mod problem;
+
+use crate::Penalty;
+use crate::atoms::Atoms;
+use crate::batch::{Batch, Plan};
+use deepdict_core::{Real, Result, check};
+use problem::Solver;
+
+/// The exact solution of
+///
+/// `min ½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`, optionally with `a ≥ 0`.
+///
+/// With `l2 = 0` this is the lasso. The method is an active set in the manner of Lawson and
+/// Hanson (1974), so coherent or repeated atoms do not slow it down.
+///
+/// ```
+/// use deepdict_coders::{Coder, ElasticNet};
+/// use deepdict_core::{Dictionary, Matrix};
+///
+/// let axes = Dictionary::new(Matrix::from_rows(&[[1.0f32, 0.0], [0.0, 1.0]])?)?;
+/// let signals = Matrix::from_rows(&[[2.0, -3.0]])?;
+/// let codes = ElasticNet::new(0.5).prepare(&axes)?.encode(&signals)?;
+/// assert_eq!(codes.to_dense().row(0), [1.5, -2.5]);
+/// let codes = ElasticNet::new(0.5).nonnegative(true).prepare(&axes)?.encode(&signals)?;
+/// assert_eq!(codes.to_dense().row(0), [1.5, 0.0]);
+/// # Ok::<(), deepdict_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ElasticNet {
+    pub(crate) goal: Goal,
+}
+
+/// FISTA (Beck and Teboulle, 2009) for
+///
+/// `min ½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`, optionally with `a ≥ 0`.
+///
+/// Each signal stops on the tolerance. Momentum restarts when it points uphill (O'Donoghue and
+/// Candès, 2015), and the iterations run on a working set of atoms, which changes until no
+/// other atom can lower the objective. [`ElasticNet`] reaches the same codes, usually sooner.
+///
+/// ```
+/// use deepdict_coders::{Coder, Fista};
+/// use deepdict_core::{Dictionary, random};
+///
+/// let dictionary = Dictionary::<f32>::random(64, 16, 0)?;
+/// let signals = random::gaussian(10, 16, &mut random::stream(1, 0));
+/// let codes = Fista::new(0.2).l2(0.01).tolerance(1e-4).prepare(&dictionary)?.encode(&signals)?;
+/// assert!(codes.unconverged.is_empty());
+/// # Ok::<(), deepdict_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fista {
+    pub(crate) goal: Goal,
+    max_iterations: usize,
+}
+
+macro_rules! goal_setters {
+    () => {
+        /// Sets the weight of `‖a‖²`, which is 0 by default.
+        pub fn l2(mut self, l2: f64) -> Self {
+            self.goal.penalty.l2 = l2;
+            self
+        }
+
+        /// Sets whether codes are held at zero or above.
+        pub fn nonnegative(mut self, nonnegative: bool) -> Self {
+            self.goal.penalty.nonnegative = nonnegative;
+            self
+        }
+
+        /// Sets how far a signal's objective may be above its minimum, relative to it. The
+        /// default is 1e-6. With `l1 = 0` it bounds the gradient instead, relative to the signal.
+        pub fn tolerance(mut self, tolerance: f64) -> Self {
+            self.goal.tolerance = tolerance;
+            self
+        }
+    };
+}
+
+impl ElasticNet {
+    /// The lasso with this weight of `‖a‖₁`.
+    pub fn new(l1: f64) -> Self {
+        Self { goal: Goal::new(l1) }
+    }
+
+    goal_setters!();
+
+    pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
+        self.goal.plan(atoms, batch, active_set::ActiveSet::new)
+    }
+}
+
+impl Fista {
+    /// The lasso with this weight of `‖a‖₁`.
+    pub fn new(l1: f64) -> Self {
+        Self { goal: Goal::new(l1), max_iterations: 20_000 }
+    }
+
+    goal_setters!();
+
+    /// Sets the iterations after which a signal is reported as unconverged: 20,000 by default.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        check::that(self.max_iterations > 0, "max_iterations", 0, "at least 1")?;
+        self.goal.validate()
+    }
+
+    pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
+        self.goal.plan(atoms, batch, move || fista::Accelerated::new(self.max_iterations))
+    }
+}
+
+/// What to minimise, and how closely.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Goal {
+    pub penalty: Penalty,
+    tolerance: f64,
+}
+
+impl Goal {
+    fn new(l1: f64) -> Self {
+        Self { penalty: Penalty { l1, ..Penalty::default() }, tolerance: 1e-6 }
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        let usable = (0.0..1.0).contains(&self.tolerance);
+        check::that(usable, "tolerance", self.tolerance, "at least 0 and below 1")
+    }
+
+    fn plan<'a, T: Real, S: Solver<T> + 'a>(
+        self,
+        atoms: &'a Atoms<T>,
+        batch: Batch<T>,
+        solver: impl Fn() -> S + Sync + 'a,
+    ) -> Plan<'a, T> {
+        if let Some(gram) = batch.gram(atoms, direct::passes(atoms)) {
+            let rows = batch.tile_rows(128, 4);
+            return Plan::new(rows, move || gram::FromGram::new(self, atoms, gram, rows, solver()));
+        }
+        let rows = batch.tile_rows(((64 << 20) / (size_of::<T>() * atoms.stride())).min(256), 2);
+        Plan::new(rows, move || direct::Direct::new(self, atoms, rows, solver()))
+    }
+}

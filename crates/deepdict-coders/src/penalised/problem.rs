@@ -1,0 +1,203 @@
+//! One signal's problem in terms of a Gram matrix, and its optimality conditions.
+//!
+//! The *pull* on an atom is minus the gradient of the objective's smooth part. At the minimum
+//! it equals the atom's threshold (its l1 weight), with the code's sign, where the code is not
+//! zero, and is no larger elsewhere. If it is everywhere within a share `s` of the threshold
+//! from that, the relative duality gap is at most about `2s`.
+
+use super::Goal;
+use crate::atoms::Atoms;
+use crate::scan::{Best, blocks, blocks_mut, subtract};
+use crate::tile::is_single;
+use deepdict_core::Real;
+use deepdict_core::simd::Lanes;
+
+/// A threshold that no pull reaches, as signals and atoms have lengths near 1.
+pub(super) const UNREACHABLE: f64 = 1e3;
+
+/// A method for one [`Problem`] at a time, with its scratch space.
+pub(super) trait Solver<T> {
+    /// Solves the problem, and says whether it reached the tolerance.
+    fn solve(&mut self, problem: &Problem<T>) -> bool;
+
+    /// The atoms and codes of the last solution, in no order.
+    fn solution(&self) -> (&[u32], &[T]);
+}
+
+/// When a signal's codes are good enough.
+#[derive(Clone, Copy)]
+pub(super) struct Conditions<T> {
+    /// The signal's length.
+    pub norm: T,
+    /// The share of its threshold by which a pull may be off.
+    pub share: T,
+    /// How far any pull may be off, besides.
+    allowance: T,
+    pub nonnegative: bool,
+}
+
+impl<T: Real> Conditions<T> {
+    pub fn new(goal: &Goal, norm: f64) -> Self {
+        let allowance = if goal.penalty.l1 > 0.0 { 0.0 } else { 0.01 * goal.tolerance * norm };
+        Self {
+            norm: T::of(norm),
+            share: T::of(goal.tolerance / 2.0),
+            allowance: T::of(allowance),
+            nonnegative: goal.penalty.nonnegative,
+        }
+    }
+
+    /// The rounding error of a pull.
+    #[inline(always)]
+    fn noise(&self, codes: &[T]) -> T {
+        T::of(2.0) * T::epsilon() * codes.iter().fold(self.norm, |sum, code| sum + code.abs())
+    }
+
+    /// The largest excess that counts as none.
+    #[inline(always)]
+    pub fn floor(&self, codes: &[T]) -> T {
+        self.noise(codes).max(self.allowance)
+    }
+
+    /// How far the pull on atoms with zero codes exceeds what is allowed.
+    #[inline(always)]
+    pub fn excess<L: Lanes<T>>(
+        &self,
+        lanes: L,
+        pull: L::Vector,
+        threshold: L::Vector,
+    ) -> L::Vector {
+        let pull = if self.nonnegative { pull } else { lanes.abs(pull) };
+        lanes.neg_mul_add(threshold, lanes.splat(T::one() + self.share), pull)
+    }
+}
+
+/// Fills in the l1 weight of each scaled atom, for a signal that was multiplied by `scale`.
+pub(super) fn set_thresholds<T: Real>(
+    thresholds: &mut [T],
+    goal: &Goal,
+    atoms: &Atoms<T>,
+    scale: f64,
+) {
+    let level = goal.penalty.l1 * scale;
+    let (real, padding) = thresholds.split_at_mut(atoms.count());
+    for (threshold, inverse) in real.iter_mut().zip(&atoms.inverse_lengths) {
+        let weight = level * inverse;
+        *threshold = T::of(if weight < UNREACHABLE { weight } else { UNREACHABLE });
+    }
+    padding.fill(T::of(UNREACHABLE));
+}
+
+/// `min ½ aGaᵀ − a·correlations + Σ thresholds·|a|`, over a whole number of blocks of atoms.
+pub(super) struct Problem<'a, T> {
+    pub gram: &'a [T],
+    pub correlations: &'a [T],
+    pub thresholds: &'a [T],
+    pub conditions: Conditions<T>,
+}
+
+impl<T: Real> Problem<'_, T> {
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.correlations.len()
+    }
+
+    #[inline(always)]
+    pub fn row(&self, atom: usize) -> &[T] {
+        &self.gram[atom * self.size()..][..self.size()]
+    }
+
+    /// Computes the pull on every atom, and returns the atom with the largest positive excess.
+    #[inline(always)]
+    pub fn pull<L: Lanes<T>>(
+        &self,
+        lanes: L,
+        atoms: &[u32],
+        codes: &[T],
+        pulls: &mut [T],
+    ) -> Option<(usize, T)> {
+        let (gram, correlations) = (blocks::<T, L>(self.gram), blocks::<T, L>(self.correlations));
+        let outputs = blocks_mut::<T, L>(pulls).iter_mut().zip(blocks::<T, L>(self.thresholds));
+        let mut best = Best::new(lanes);
+        for (at, (&(mut pull), (out, thresholds))) in correlations.iter().zip(outputs).enumerate() {
+            let column = &gram[at..];
+            for (&atom, &code) in atoms.iter().zip(codes) {
+                subtract(lanes, &mut pull, code, &column[atom as usize * correlations.len()]);
+            }
+            *out = pull;
+            for i in 0..4 {
+                best.offer(self.conditions.excess(lanes, pull[i], thresholds[i]));
+            }
+        }
+        best.finish()
+    }
+
+    /// The most by which the pull on an atom with a nonzero code is further off than allowed.
+    #[inline(always)]
+    pub fn imbalance(&self, atoms: &[u32], codes: &[T], pulls: &[T]) -> T {
+        atoms.iter().zip(codes).fold(T::zero(), |worst, (&atom, &code)| {
+            let threshold = self.thresholds[atom as usize];
+            let off = (pulls[atom as usize] - threshold.copysign(code)).abs();
+            let off = off - self.conditions.share * threshold;
+            if off < worst { worst } else { off }
+        })
+    }
+
+    /// Whether rounding is too small, beside the minimum, to hide a better solution.
+    #[inline(always)]
+    pub fn is_precise(&self, atoms: &[u32], codes: &[T]) -> bool {
+        let gain = |(&atom, &code): (&u32, &T)| {
+            code * self.correlations[atom as usize] - code.abs() * self.thresholds[atom as usize]
+        };
+        let twice_minimum = self.conditions.norm.powi(2) - atoms.iter().zip(codes).map(gain).sum();
+        !is_single::<T>() || self.conditions.noise(codes) <= T::of(2e-4) * twice_minimum
+    }
+}
+
+/// Finds the atoms with the largest excess.
+#[derive(Default)]
+pub(super) struct Shortlist<T> {
+    /// Excesses and their atoms.
+    pub entries: Vec<(T, u32)>,
+}
+
+impl<T: Real> Shortlist<T> {
+    /// Keeps up to `count` atoms whose excess is above `cut`, in no order.
+    #[inline(always)]
+    pub fn draw<L: Lanes<T>>(
+        &mut self,
+        lanes: L,
+        conditions: &Conditions<T>,
+        (pulls, thresholds): (&[T], &[T]),
+        count: usize,
+        mut cut: T,
+    ) {
+        self.entries.clear();
+        let pairs = L::vectors(pulls).iter().zip(L::vectors(thresholds));
+        for (at, (&pull, &threshold)) in pairs.enumerate() {
+            let excess = [conditions.excess(lanes, pull, threshold)];
+            let mut above = lanes.bits(lanes.greater(excess[0], lanes.splat(cut)));
+            while above != 0 {
+                let lane = above.trailing_zeros() as usize;
+                above &= above - 1;
+                let value = bytemuck::cast_slice::<_, T>(&excess)[lane];
+                self.entries.push((value, (at * L::WIDTH + lane) as u32));
+            }
+            if self.entries.len() > 3 * count {
+                cut = self.trim(count);
+            }
+        }
+        if self.entries.len() > count {
+            self.trim(count);
+        }
+    }
+
+    /// Keeps the best `count` entries, and returns the best excess that it dropped.
+    #[inline(never)]
+    fn trim(&mut self, count: usize) -> T {
+        let descending = |a: &(T, u32), b: &(T, u32)| b.0.wide().total_cmp(&a.0.wide());
+        let cut = self.entries.select_nth_unstable_by(count, descending).1.0;
+        self.entries.truncate(count);
+        cut
+    }
+}
