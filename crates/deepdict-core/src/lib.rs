@@ -14,6 +14,8 @@
 mod codes;
 mod dictionary;
 mod error;
+#[cfg(feature = "files")]
+pub mod files;
 pub mod linalg;
 mod matrix;
 mod progress;

@@ -1,0 +1,74 @@
+//! The error type of this crate.
+
+use crate::Part;
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why data could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// The system or a decoder refused.
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    /// A file is malformed, ambiguous, too large, or unlike the training data.
+    #[error("{}: {problem}", path.display())]
+    Invalid { path: PathBuf, problem: String },
+    /// A data set comes in parts, and lacks the one asked for.
+    #[error("{}: the data set has no {part} part", path.display())]
+    NoPart { path: PathBuf, part: Part },
+    /// A known data set is not on this machine, and could not be fetched.
+    #[error("{name} is not available: {cause}\n{advice}")]
+    Unavailable { name: &'static str, cause: String, advice: String },
+    /// A parameter was refused, or the work was cancelled.
+    #[error(transparent)]
+    Core(#[from] deepdict_core::Error),
+}
+
+pub(crate) fn invalid(path: &Path, problem: impl Display) -> Error {
+    Error::Invalid { path: path.to_owned(), problem: problem.to_string() }
+}
+
+/// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $path:expr, $($message:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::error::invalid($path, format_args!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;
+
+/// Names the file in another library's error.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| match cause.into() {
+            cause if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                invalid(path, "the file is truncated: it ends before its data does")
+            }
+            cause => Error::Io { path: path.to_owned(), cause },
+        })
+    }
+}
+
+/// The first few items, quoted, for a message.
+pub(crate) fn sample_of<S: AsRef<str>>(items: &[S]) -> String {
+    let quoted = |item: &S| format!("{:?}", item.as_ref().chars().take(40).collect::<String>());
+    match items {
+        [first @ .., last] if items.len() > 8 => {
+            let shown: Vec<String> = first[..6].iter().map(quoted).collect();
+            format!("{}, … {}", shown.join(", "), quoted(last))
+        }
+        _ => items.iter().map(quoted).collect::<Vec<_>>().join(", "),
+    }
+}

@@ -1,0 +1,36 @@
+//! Reads labelled images and signals, and writes arrays and images.
+//!
+//! [`open`] takes a folder of IDX or CIFAR files, a folder of class folders, a CSV or TSV table,
+//! a NumPy array or one image, and gives a [`Dataset`]. Its [`Recipe`] lets a [`Reader`] read
+//! later data in the same way. Every writer leaves the old file in place if it fails.
+//!
+//! ```no_run
+//! use deepdict_core::Source;
+//! use deepdict_data::{Part, open};
+//!
+//! let digits = open("datasets/digits", Part::Train)?;
+//! assert_eq!(digits.shape().size(), 784);
+//! # Ok::<(), deepdict_data::Error>(())
+//! ```
+
+mod array;
+mod dataset;
+mod error;
+mod formats;
+mod labels;
+pub mod limits;
+mod listing;
+mod reader;
+mod recipe;
+mod table;
+mod text;
+
+pub use array::{Array, read_array, read_labels, read_matrix};
+pub use dataset::{Dataset, Name};
+pub use error::{Error, Result};
+pub use formats::npy_writer::{Element, write_matrix, write_npy, write_sparse};
+pub use formats::picture::{Picture, check_image_name, read_image, write_image};
+pub use labels::Labels;
+pub use reader::{LabelUse, Part, Reader, is_data_file, open};
+pub use recipe::{Recipe, Scale};
+pub use text::read_text;

@@ -1,0 +1,37 @@
+//! The largest inputs that are read. Each is checked before memory is set aside.
+
+use crate::Result;
+use crate::error::{invalid, require};
+use std::path::Path;
+
+/// Bytes of one array, table, archive or data set, unpacked: 64 GiB.
+pub const DATA_BYTES: u64 = 1 << 36;
+/// Bytes of one decoded image: 512 MiB, which is 178 megapixels of 8-bit colour.
+pub const IMAGE_BYTES: u64 = 1 << 29;
+/// Pixels along a side of the shape that image files are read at.
+pub const RESIZED_SIDE: usize = 4096;
+/// Bytes of the header of a `.npy` file.
+pub const HEADER_BYTES: usize = 1 << 16;
+/// Dimensions of an array.
+pub const DIMENSIONS: usize = 8;
+/// Classes in a data set.
+pub const CLASSES: usize = 1 << 16;
+/// Folders within folders, in a data set of images.
+pub const FOLDER_DEPTH: usize = 16;
+/// Files in an archive.
+pub const ARCHIVE_FILES: usize = 1 << 20;
+
+/// The number of values in `shape`, if they fit the limit at `width` bytes each.
+pub(crate) fn values_in(shape: &[usize], width: usize, path: &Path) -> Result<usize> {
+    require!(shape.len() <= DIMENSIONS, path, "the array has over {DIMENSIONS} dimensions");
+    require!(!shape.contains(&0), path, "the data is empty: its shape is {shape:?}");
+    let count = shape.iter().fold(1usize, |count, &side| count.saturating_mul(side));
+    let fits = count.checked_mul(width).is_some_and(|bytes| bytes as u64 <= DATA_BYTES);
+    require!(fits, path, "data of shape {shape:?} is over the limit of {} GiB", DATA_BYTES >> 30);
+    Ok(count)
+}
+
+/// Makes room for `more` values, and fails where `Vec::reserve` would abort.
+pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize, path: &Path) -> Result<()> {
+    values.try_reserve(more).map_err(|_| invalid(path, "the data does not fit in memory"))
+}

@@ -1,0 +1,41 @@
+//! Text files, and names as people type them.
+
+use crate::error::{At, require};
+use crate::{Result, limits};
+use std::path::Path;
+use unicode_normalization::UnicodeNormalization;
+
+/// Reads UTF-8, or the encoding that a byte-order mark names. Files over `limit` bytes are refused.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    use std::io::Read;
+    let limit = limit.min(limits::DATA_BYTES);
+    let (file, mut bytes) = (std::fs::File::open(path).at(path)?, Vec::new());
+    if file.metadata().at(path)?.len() <= limit {
+        (&file).take(limit + 1).read_to_end(&mut bytes).at(path)?;
+    }
+    let size = file.metadata().at(path)?.len().max(bytes.len() as u64);
+    require!(size <= limit, path, "the file is over the limit of {limit} bytes");
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let line = || text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
+    require!(!malformed, path, "line {} is not UTF-8 text; save the file as UTF-8", line());
+    Ok(text.into_owned())
+}
+
+/// A name without the differences that cannot be seen: outer spaces and decomposed accents.
+pub(crate) fn tidy(name: &str) -> String {
+    name.trim_matches(|c: char| c.is_whitespace() || c == '\0').nfc().collect()
+}
+
+/// What is left of a name without letter case, letter width and a final period.
+pub(crate) fn loose(name: &str) -> String {
+    tidy(name).trim_end_matches('.').nfkc().collect::<String>().to_lowercase()
+}
+
+/// Where `name` is among `names`: exactly, or else in one place only, loosely.
+pub(crate) fn position(names: &[String], name: &str) -> Option<usize> {
+    names.iter().position(|other| other == name).or_else(|| {
+        let key = loose(name);
+        let mut alike = (0..names.len()).filter(|&at| loose(&names[at]) == key);
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
