@@ -18,6 +18,8 @@ mod error;
 pub mod files;
 pub mod linalg;
 mod matrix;
+pub mod optimise;
+pub mod panels;
 mod progress;
 pub mod random;
 mod real;
