@@ -13,5 +13,7 @@
 //! ```
 
 mod knn;
+mod linear;
 
 pub use knn::{Knn, KnnModel, Metric, NeighbourSearch, Neighbours};
+pub use linear::{Head, Linear, LinearModel, Loss, best_class};

@@ -18,6 +18,7 @@ mod atoms;
 mod batch;
 mod coder;
 mod encoder;
+pub mod layer;
 mod least_squares;
 mod omp;
 mod penalised;

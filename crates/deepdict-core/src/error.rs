@@ -26,12 +26,22 @@ pub enum Error {
     /// Training left the finite numbers, or its loss exploded.
     #[error("training diverged at step {step}: {cause}; lower the learning rate")]
     Diverged { step: usize, cause: String },
+    /// Something is wrong in one layer of a hierarchy. Layers count from 1.
+    #[error("layer {number}: {cause}")]
+    Layer { number: usize, cause: Box<Error> },
     /// The [`Progress`](crate::Progress) callback asked to stop.
     #[error("cancelled")]
     Cancelled,
     /// A [`Source`](crate::Source) could not deliver a sample.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Places the error in the layer at `index`, counted from 0.
+    pub fn in_layer(self, index: usize) -> Self {
+        Self::Layer { number: index + 1, cause: Box::new(self) }
+    }
 }
 
 /// Validation of parameters and sizes.
@@ -61,6 +71,11 @@ pub mod check {
     /// Requires a finite value above zero.
     pub fn positive(name: &'static str, value: f64) -> Result<()> {
         that(value.is_finite() && value > 0.0, name, value, "finite and above 0")
+    }
+
+    /// Requires a value of at least 0 and below 1.
+    pub fn fraction(name: &'static str, value: f64) -> Result<()> {
+        that((0.0..1.0).contains(&value), name, value, "at least 0 and below 1")
     }
 
     /// Requires a count from 1 to `most`.

@@ -1,0 +1,8 @@
+//! Sparse coding as a layer of a network: a solver for many signals at once, and the gradient
+//! through its codes.
+
+mod gradient;
+mod solver;
+
+pub use gradient::{Gradients, finish_atom_gradient, implicit_gradient};
+pub use solver::{Effort, LaneSolver, Stop};

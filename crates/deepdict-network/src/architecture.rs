@@ -1,0 +1,123 @@
+//! What a network is made of.
+
+use crate::Loss;
+use deepdict_core::{Result, Shape, Window, check};
+use serde::{Deserialize, Serialize};
+
+const MOST_ATOMS: usize = 16_384;
+/// Values in one sample at any depth, and in one window.
+const MOST_VALUES: usize = 1 << 26;
+
+/// What a layer computes from its windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// Non-negative elastic-net codes, then batch norm.
+    #[default]
+    Coding,
+    /// Correlations with the atoms, then batch norm and a ReLU: a layer of a plain CNN.
+    Convolution,
+}
+
+/// How the last layer's codes reach the classifier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pooling {
+    /// Each atom's mean over all positions.
+    #[default]
+    Average,
+    /// All positions' codes, side by side.
+    Flatten,
+}
+
+/// One layer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layer {
+    /// What it computes.
+    pub kind: Kind,
+    /// Atoms, which are its output channels.
+    pub atoms: usize,
+    /// Pixels along a side of the window.
+    pub window: usize,
+    /// Pixels from one window to the next.
+    pub stride: usize,
+    /// Pixels of zeros around the input.
+    pub padding: usize,
+    /// The weight of `Σa`.
+    pub l1: f64,
+    /// The weight of `‖a‖²`. It must be above zero for the gradient to exist.
+    pub l2: f64,
+    /// A cap on the nonzeros at one position.
+    pub max_nonzeros: Option<usize>,
+    /// Whether batch norm follows. A convolution needs it, as it has no other bias.
+    pub batch_norm: bool,
+}
+
+impl Layer {
+    /// A coding layer with batch norm, stride 1, and padding that keeps an odd window's input size.
+    pub fn coding(atoms: usize, window: usize) -> Self {
+        Self {
+            kind: Kind::Coding,
+            atoms,
+            window,
+            stride: 1,
+            padding: window.saturating_sub(1) / 2,
+            l1: 0.1,
+            l2: 0.05,
+            max_nonzeros: None,
+            batch_norm: true,
+        }
+    }
+
+    /// Its sliding window.
+    pub fn sliding_window(&self) -> Window {
+        Window { size: self.window, stride: self.stride, padding: self.padding }
+    }
+
+    /// Checks the layer against its input, and gives the shape of its output.
+    pub fn output(&self, input: Shape) -> Result<Shape> {
+        check::count("atoms", self.atoms, MOST_ATOMS)?;
+        check::non_negative("l1", self.l1)?;
+        check::positive("l2", self.l2)?;
+        check::count("max_nonzeros", self.max_nonzeros.unwrap_or(1), MOST_ATOMS)?;
+        let normed = self.batch_norm || self.kind == Kind::Coding;
+        check::that(normed, "batch_norm", false, "true in a convolution layer")?;
+        check::count("the size of the input", input.size(), MOST_VALUES)?;
+        let window = self.sliding_window();
+        let output = window.output(input, self.atoms)?;
+        check::count("the size of the output", output.size(), MOST_VALUES)?;
+        let widest = input.positions().max(output.positions()).max(input.channels);
+        check::count("the size of all windows", window.taps().saturating_mul(widest), MOST_VALUES)?;
+        Ok(output)
+    }
+}
+
+/// A whole network, without its parameters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Architecture {
+    /// The shape of a sample.
+    pub input: Shape,
+    /// The layers, from the input on.
+    pub layers: Vec<Layer>,
+    /// How the last codes reach the classifier.
+    pub pooling: Pooling,
+    /// The classifier's outputs.
+    pub classes: usize,
+    /// The classifier's loss.
+    pub loss: Loss,
+    /// The error allowed in codes and in the backward solve, relative to their norm.
+    pub tolerance: f64,
+}
+
+impl Architecture {
+    /// The tolerance that keeps codes within 1% of the exact ones.
+    pub const DEFAULT_TOLERANCE: f64 = 0.01;
+
+    /// These layers with average pooling, the ReLU loss and the default tolerance.
+    pub fn new(input: Shape, layers: Vec<Layer>, classes: usize) -> Self {
+        let tolerance = Self::DEFAULT_TOLERANCE;
+        Self { input, layers, pooling: Pooling::Average, classes, loss: Loss::Relu, tolerance }
+    }
+}

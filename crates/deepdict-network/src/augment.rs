@@ -1,0 +1,139 @@
+//! Random changes to training images.
+
+use deepdict_core::random::Generator;
+use deepdict_core::{Real, Result, Shape, check};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+const MOST_PIXELS: usize = 4096;
+
+/// Random changes to an image. The default changes nothing. Edge pixels extend outwards.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Augment {
+    /// The largest shift along each axis, in whole pixels.
+    pub shift: usize,
+    /// Whether half the images are mirrored left to right.
+    pub flip: bool,
+    /// The largest rotation either way, in degrees.
+    pub rotation: f64,
+    /// The largest change of size, as a share.
+    pub scale: f64,
+    /// The side of a square that is set to zero, in pixels.
+    pub cutout: usize,
+}
+
+impl Augment {
+    pub(crate) fn validate(&self) -> Result<()> {
+        for (name, pixels) in [("shift", self.shift), ("cutout", self.cutout)] {
+            check::that(
+                pixels <= MOST_PIXELS,
+                name,
+                pixels,
+                format_args!("at most {MOST_PIXELS}"),
+            )?;
+        }
+        let degrees = self.rotation;
+        check::that((0.0..=180.0).contains(&degrees), "rotation", degrees, "from 0 to 180")?;
+        check::fraction("scale", self.scale)
+    }
+
+    /// Writes a changed copy of `image` to `out`.
+    pub(crate) fn apply<T: Real>(
+        &self,
+        image: &[f32],
+        shape: Shape,
+        generator: &mut Generator,
+        out: &mut [T],
+    ) {
+        if *self == Self::default() {
+            return out.iter_mut().zip(image).for_each(|(to, &from)| *to = T::of(from.into()));
+        }
+        let reach = self.shift as i64;
+        let [down, right] = [(); 2].map(|()| generator.random_range(-reach..=reach) as f64);
+        let [turn, growth] =
+            [self.rotation, self.scale].map(|most| most * generator.random_range(-1.0..1.0));
+        let mirror = if self.flip && generator.random() { -1.0 } else { 1.0 };
+        let (sin, cos) = turn.to_radians().sin_cos();
+        let (sin, cos) = (sin * (1.0 + growth), cos * (1.0 + growth));
+        let [middle_y, middle_x] = [shape.height, shape.width].map(|side| (side - 1) as f64 / 2.0);
+        let [hole_y, hole_x] = [shape.height, shape.width].map(|side| {
+            let centre = generator.random_range(0..side as u64) as usize;
+            centre.saturating_sub(self.cutout / 2)..centre + self.cutout.div_ceil(2)
+        });
+        for (at, pixel) in out.chunks_exact_mut(shape.channels).enumerate() {
+            let (row, column) = (at / shape.width, at % shape.width);
+            if hole_y.contains(&row) && hole_x.contains(&column) {
+                pixel.fill(T::zero());
+                continue;
+            }
+            let (y, x) = (row as f64 - middle_y, mirror * (column as f64 - middle_x));
+            let rows = neighbours(middle_y + down + cos * y + sin * x, shape.height);
+            let columns = neighbours(middle_x + right + cos * x - sin * y, shape.width);
+            for (channel, value) in pixel.iter_mut().enumerate() {
+                let along = |row: usize| -> f64 {
+                    let read =
+                        |column| image[(row * shape.width + column) * shape.channels + channel];
+                    columns.iter().map(|&(column, weight)| weight * f64::from(read(column))).sum()
+                };
+                *value = T::of(rows.iter().map(|&(row, weight)| weight * along(row)).sum());
+            }
+        }
+    }
+}
+
+/// The two pixels around a coordinate, with their weights.
+fn neighbours(coordinate: f64, side: usize) -> [(usize, f64); 2] {
+    let coordinate = coordinate.clamp(0.0, (side - 1) as f64);
+    let below = coordinate as usize;
+    let beyond = coordinate - below as f64;
+    [(below, 1.0 - beyond), ((below + 1).min(side - 1), beyond)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use deepdict_core::random;
+
+    /// Forty changed copies of a 5×5 image whose pixels are 1 to 25.
+    fn copies(augment: Augment) -> impl Iterator<Item = [f32; 25]> {
+        let image: Vec<f32> = (1..=25).map(|value| value as f32).collect();
+        (0..40).map(move |seed| {
+            let mut out = [0.0; 25];
+            augment.apply(&image, Shape::new(5, 5, 1), &mut random::stream(seed, 0), &mut out);
+            out
+        })
+    }
+
+    #[test]
+    fn shifts_reach_every_neighbour_and_no_further() {
+        let mut centres: Vec<_> =
+            copies(Augment { shift: 1, ..Augment::default() }).map(|out| out[12] as u8).collect();
+        centres.sort_unstable();
+        centres.dedup();
+        assert_eq!(centres, [7, 8, 9, 12, 13, 14, 17, 18, 19]);
+    }
+
+    #[test]
+    fn flips_mirror_some_images() {
+        let corners: Vec<_> =
+            copies(Augment { flip: true, ..Augment::default() }).map(|out| out[0]).collect();
+        assert!(corners.contains(&1.0) && corners.contains(&5.0));
+    }
+
+    #[test]
+    fn rotation_keeps_the_centre_and_the_slope_of_a_ramp() {
+        for out in copies(Augment { rotation: 180.0, ..Augment::default() }) {
+            assert_eq!(out[12], 13.0);
+            assert!(((out[13] - 13.0).hypot(out[17] - 13.0) - 26f32.sqrt()).abs() < 1e-4);
+        }
+    }
+
+    #[test]
+    fn cutout_blanks_one_square() {
+        let blank = |out: [f32; 25]| out.iter().filter(|&&value| value == 0.0).count();
+        let counts: Vec<_> =
+            copies(Augment { cutout: 2, ..Augment::default() }).map(blank).collect();
+        assert!(counts.contains(&4) && counts.iter().all(|count| [1, 2, 4].contains(count)));
+    }
+}

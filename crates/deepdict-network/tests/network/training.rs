@@ -1,0 +1,103 @@
+use deepdict_classifiers::best_class;
+use deepdict_core::optimise::Method;
+use deepdict_core::{Error, Images, Matrix, Result, Shape, Silent, linalg, random};
+use deepdict_network::{Architecture, Augment, Kind, Layer, Network, Recipe, Trainer};
+
+const SHAPE: Shape = Shape::new(10, 10, 1);
+const SAMPLES: usize = 150;
+
+/// Noisy stripes that run across, down or diagonally.
+fn stripes(seed: u64) -> (Matrix, Vec<u32>) {
+    let mut generator = random::stream(seed, 0);
+    let pixels = Matrix::from_fn(SAMPLES, SHAPE.size(), |image, at| {
+        let phase = [at / 10, at % 10, at / 10 + at % 10][image % 3] + image / 3;
+        ((1.7 * phase as f64).sin() + 0.5 * random::normal(&mut generator)) as f32
+    });
+    (pixels, (0..SAMPLES as u32).map(|image| image % 3).collect())
+}
+
+fn recipe() -> Recipe {
+    Recipe {
+        batch: 40,
+        rate: 0.02,
+        augment: Augment { shift: 1, ..Augment::default() },
+        ..Recipe::default()
+    }
+}
+
+fn trainer(kind: Kind, recipe: Recipe) -> Trainer {
+    let layers =
+        [(6, 1), (12, 2)].map(|(atoms, stride)| Layer { kind, stride, ..Layer::coding(atoms, 3) });
+    let network = Network::new(Architecture::new(SHAPE, layers.into(), 3), 0).unwrap();
+    Trainer::new(network, recipe, SAMPLES, 0).unwrap()
+}
+
+fn finish(mut trainer: Trainer) -> Result<Network> {
+    let (pixels, labels) = stripes(1);
+    trainer.run(&Images::new(&pixels, SHAPE)?, &labels, &mut Silent)?;
+    Ok(trainer.network().clone())
+}
+
+#[test]
+fn both_kinds_of_layer_learn_with_both_optimisers_and_keep_unit_atoms() {
+    let (pixels, labels) = stripes(2);
+    for kind in [Kind::Coding, Kind::Convolution] {
+        for (optimiser, rate) in [(Method::Adam, 0.02), (Method::Sgd, 0.1)] {
+            let network = finish(trainer(kind, Recipe { optimiser, rate, ..recipe() })).unwrap();
+            let outputs = network.predictor().outputs(&pixels).unwrap();
+            let right = outputs
+                .view()
+                .iter()
+                .zip(&labels)
+                .filter(|&(row, &label)| best_class(row) == label as usize);
+            assert!(right.count() >= 145, "{kind:?} with {optimiser:?}");
+            assert!(
+                network
+                    .atoms(1)
+                    .unwrap()
+                    .iter()
+                    .all(|atom| (linalg::norm(atom) - 1.0).abs() < 1e-5)
+            );
+        }
+    }
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let [one, two, five] = [1, 2, 5].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| finish(trainer(Kind::Coding, Recipe { batch: 150, ..recipe() }))).unwrap()
+    });
+    assert!(one.values() == two.values() && one.values() == five.values());
+}
+
+#[test]
+fn a_restored_trainer_ends_where_an_unbroken_one_does() {
+    let (pixels, labels) = stripes(1);
+    let mut first = trainer(Kind::Coding, recipe());
+    (0..6).for_each(|_| first.step(&Images::new(&pixels, SHAPE).unwrap(), &labels).unwrap());
+    let mut second = Trainer::new(first.network().clone(), recipe(), SAMPLES, 0).unwrap();
+    second.restore(&first.state()).unwrap();
+    assert_eq!(
+        finish(second).unwrap().values(),
+        finish(trainer(Kind::Coding, recipe())).unwrap().values()
+    );
+}
+
+#[test]
+fn a_huge_rate_ends_in_an_error() {
+    for optimiser in [Method::Adam, Method::Sgd] {
+        for rate in [30.0, 1e6, 1e40] {
+            let result = finish(trainer(Kind::Coding, Recipe { optimiser, rate, ..recipe() }));
+            assert!(matches!(result, Err(Error::Diverged { .. })), "{optimiser:?} at {rate}");
+        }
+    }
+}
+
+#[test]
+fn images_of_another_shape_are_refused() {
+    let (pixels, labels) = stripes(1);
+    let images = Images::new(&pixels, Shape::new(5, 20, 1)).unwrap();
+    let message = trainer(Kind::Coding, recipe()).step(&images, &labels).unwrap_err().to_string();
+    assert!(message.contains("5×20×1") && message.contains("10×10×1"), "{message}");
+}
