@@ -28,6 +28,11 @@ impl<T: Real> Dictionary<T> {
         self
     }
 
+    /// Copies the dictionary in `f64`.
+    pub fn widened(&self) -> Dictionary<f64> {
+        Dictionary { atoms: self.atoms().cast() }
+    }
+
     /// The atoms × features matrix.
     pub fn atoms(&self) -> View<'_, T> {
         self.atoms.view()

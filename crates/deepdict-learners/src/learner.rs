@@ -1,0 +1,173 @@
+//! The settings and the result that all learners share.
+
+use crate::{Method, Start, alternation, online};
+use deepdict_coders::{AnyCoder, Coder};
+use deepdict_core::{Dictionary, Progress, Real, Result, Silent, View, check, linalg};
+use rayon::prelude::*;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+/// The sums that learners keep are atoms × atoms: 8 GiB at this size.
+const MOST_ATOMS: usize = 1 << 15;
+
+/// A dictionary learner: [`Mod`](crate::Mod), [`Ksvd`](crate::Ksvd), [`Online`](crate::Online),
+/// or one made by [`Learner::with_method`]. The same seed gives the same bytes at any thread count.
+#[derive(Clone, Debug)]
+pub struct Learner<M = Method> {
+    pub(crate) settings: Settings,
+    method: PhantomData<M>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub method: Method,
+    pub atoms: usize,
+    pub coder: AnyCoder,
+    pub start: Start,
+    pub iterations: usize,
+    pub tolerance: f64,
+    pub batch: usize,
+    pub replace_atoms: bool,
+    pub seed: u64,
+}
+
+/// A learned dictionary and how it came about. Dereferences to the dictionary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Learned<T = f32> {
+    /// The atoms, of unit length.
+    pub dictionary: Dictionary<T>,
+    /// For each iteration, the mean objective of the signals that it coded, before its update.
+    pub history: Vec<f64>,
+    /// Why learning ended.
+    pub stop: Stop,
+    /// How many times an unused or duplicate atom was replaced.
+    pub replaced: usize,
+    /// Signals for which the coder missed its goal in the last iteration.
+    pub unconverged: usize,
+}
+
+/// Why a learner stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It ran all its iterations.
+    Iterations,
+    /// The objective settled within the tolerance.
+    Converged,
+}
+
+impl<T> Deref for Learned<T> {
+    type Target = Dictionary<T>;
+
+    fn deref(&self) -> &Dictionary<T> {
+        &self.dictionary
+    }
+}
+
+impl<M> Learner<M> {
+    pub(crate) fn of(method: Method, atoms: usize, coder: impl Coder) -> Self {
+        let settings = Settings {
+            method,
+            atoms,
+            coder: coder.into(),
+            start: Start::Samples,
+            iterations: if method == Method::Online { 100 } else { 20 },
+            tolerance: 1e-6,
+            batch: atoms.saturating_mul(2).max(256),
+            replace_atoms: true,
+            seed: 0,
+        };
+        Self { settings, method: PhantomData }
+    }
+
+    /// Sets the first atoms: a [`Start`], or a `&Dictionary` to go on from. The default is
+    /// [`Start::Samples`].
+    pub fn start(mut self, start: impl Into<Start>) -> Self {
+        self.settings.start = start.into();
+        self
+    }
+
+    /// Sets the most passes over the signals (default 20), or for online learning the number of
+    /// mini-batches (default 100). With 0 the result is the start.
+    pub fn iterations(mut self, iterations: usize) -> Self {
+        self.settings.iterations = iterations;
+        self
+    }
+
+    /// Stops MOD and K-SVD once a pass changes the objective by less than this share of it
+    /// (default 1e-6). Online learning, whose objective varies by batch, never stops early.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.settings.tolerance = tolerance;
+        self
+    }
+
+    /// Sets the signals in a mini-batch of online learning (default: twice the atoms, and at
+    /// least 256). The other methods always take every signal.
+    pub fn batch(mut self, signals: usize) -> Self {
+        self.settings.batch = signals;
+        self
+    }
+
+    /// Whether atoms that are hardly used, or nearly repeat another, give way to what the
+    /// dictionary misses of the signals that it represents worst (default true).
+    pub fn replace_atoms(mut self, replace: bool) -> Self {
+        self.settings.replace_atoms = replace;
+        self
+    }
+
+    /// Seeds the choice of starting atoms, replacements and mini-batches (default 0).
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Learns from a signals × features matrix.
+    pub fn fit<'a, T: Real>(&self, signals: impl Into<View<'a, T>>) -> Result<Learned<T>> {
+        self.settings.fit(signals.into(), &mut Silent)
+    }
+
+    /// Like [`Self::fit`], reporting each iteration and its objective.
+    pub fn fit_with<'a, T: Real>(
+        &self,
+        signals: impl Into<View<'a, T>>,
+        progress: &mut dyn Progress,
+    ) -> Result<Learned<T>> {
+        self.settings.fit(signals.into(), progress)
+    }
+}
+
+impl Settings {
+    fn fit<T: Real>(&self, signals: View<T>, progress: &mut dyn Progress) -> Result<Learned<T>> {
+        check::count("the number of atoms", self.atoms, MOST_ATOMS)?;
+        check::that(self.batch > 0, "batch", self.batch, "at least 1")?;
+        check::non_negative("tolerance", self.tolerance)?;
+        self.coder.validate()?;
+        let longest = longest_row(signals)?;
+        let mut learned = Learned {
+            dictionary: self.start.dictionary(signals, self.atoms, self.seed)?,
+            history: Vec::new(),
+            stop: Stop::Iterations,
+            replaced: 0,
+            unconverged: 0,
+        };
+        match self.method {
+            Method::Online => online::run(self, signals, &mut learned, progress)?,
+            _ => alternation::run(self, signals, longest, &mut learned, progress)?,
+        }
+        Ok(learned)
+    }
+}
+
+/// Checks the signals, whose squares must be safe to sum in `f64`, and gives their largest length.
+fn longest_row<T: Real>(signals: View<T>) -> Result<f64> {
+    let rows = (0..signals.rows()).into_par_iter().with_min_len(1024);
+    let longest =
+        rows.map(|row| linalg::norm(signals.row(row))).max_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let longest = longest.unwrap_or(0.0);
+    if !longest.is_finite() || signals.values().is_empty() {
+        signals.validate("signals")?;
+    }
+    let usable = longest == 0.0 || (1e-100..=1e100).contains(&longest);
+    let name = "the length of the longest signal";
+    check::that(usable, name, format_args!("{longest:e}"), "from 1e-100 to 1e100")?;
+    Ok(longest)
+}

@@ -1,0 +1,37 @@
+//! Dictionary learning. Given signals `X` (signals × features) and a coder, a learner seeks unit
+//! atoms `D` (atoms × features) that minimise the mean of
+//!
+//! `½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`
+//!
+//! where the coder supplies the penalties, any limit on nonzeros, and each signal's codes `a`.
+//! [`Mod`], [`Ksvd`] and [`Online`] all work with any coder.
+//!
+//! ```
+//! use deepdict_coders::{Coder, Omp};
+//! use deepdict_core::{Matrix, random};
+//! use deepdict_learners::Ksvd;
+//!
+//! let patches: Matrix = random::gaussian(500, 16, &mut random::stream(0, 0));
+//! let dictionary = Ksvd::new(32, Omp::nonzeros(3)).iterations(10).fit(&patches)?;
+//! assert!(dictionary.history[9] < dictionary.history[0]);
+//! let codes = Omp::nonzeros(3).prepare(&dictionary)?.encode(&patches)?;
+//! assert_eq!((codes.rows(), codes.columns()), (500, 32));
+//! # Ok::<(), deepdict_core::Error>(())
+//! ```
+
+mod alternation;
+mod denoise;
+mod ksvd;
+mod learner;
+mod methods;
+mod online;
+mod replace;
+mod residual;
+mod singular;
+mod start;
+mod statistics;
+
+pub use denoise::{Denoised, Denoiser};
+pub use learner::{Learned, Learner, Stop};
+pub use methods::{Ksvd, Method, Mod, Online};
+pub use start::Start;

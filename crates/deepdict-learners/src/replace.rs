@@ -1,0 +1,101 @@
+//! Puts wasted atoms back to work.
+
+use deepdict_core::{Matrix, Real, SparseCodes, View, linalg};
+
+/// Atoms whose inner product is above this repeat each other.
+const MOST_COHERENCE: f64 = 0.99;
+/// Atoms used less than this share of the average are wasted.
+const LEAST_USE: f64 = 0.02;
+/// The least valuable atom is drawn again if it is worth less than this share of the median.
+const LEAST_VALUE: f64 = 0.3;
+const BLOCK: usize = 512;
+
+/// How much the signals have used each atom.
+pub(crate) struct Usage {
+    signals: usize,
+    uses: Vec<usize>,
+    energies: Vec<f64>,
+}
+
+impl Usage {
+    pub fn new(atoms: usize) -> Self {
+        Self { signals: 0, uses: vec![0; atoms], energies: vec![0.0; atoms] }
+    }
+
+    pub fn add<T: Real>(&mut self, codes: &SparseCodes<T>) {
+        self.signals += codes.rows();
+        for (&atom, code) in codes.indices().iter().zip(codes.values()) {
+            self.uses[atom as usize] += 1;
+            self.energies[atom as usize] += code.wide() * code.wide();
+        }
+    }
+
+    /// The mean number of uses.
+    pub fn mean(&self) -> f64 {
+        self.uses.iter().sum::<usize>() as f64 / self.uses.len() as f64
+    }
+
+    /// The atoms that are hardly used, and the less used of any two that repeat each other.
+    /// Opposite atoms are repeats unless codes are `nonnegative`.
+    ///
+    /// If there are none, `explore` may name the least valuable atom. That frees a sparse
+    /// dictionary from the usual local minimum, where one atom stands for two and another is spare.
+    pub fn wasted<T: Real>(&self, atoms: View<T>, nonnegative: bool, explore: bool) -> Vec<usize> {
+        let (count, least) = (atoms.rows(), LEAST_USE * self.mean());
+        let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| (uses as f64) < least).collect();
+        let mut closest = vec![0.0f64; count];
+        for first in (0..count).step_by(BLOCK) {
+            let earlier = atoms.slice(0..first + BLOCK);
+            let products = linalg::product(atoms.slice(first..first + BLOCK), earlier.t());
+            for (atom, products) in (first..).zip(products.view().iter()) {
+                for (other, product) in products[..atom].iter().enumerate() {
+                    let cosine = if nonnegative { product.wide() } else { product.wide().abs() };
+                    closest[atom] = closest[atom].max(cosine);
+                    closest[other] = closest[other].max(cosine);
+                    if cosine > MOST_COHERENCE && !wasted[atom] && !wasted[other] {
+                        wasted[if self.uses[other] < self.uses[atom] { other } else { atom }] =
+                            true;
+                    }
+                }
+            }
+        }
+        let sparse = 4.0 * self.mean() < self.signals as f64;
+        if explore && sparse && !wasted.contains(&true) {
+            return self.least_valuable(&closest).into_iter().collect();
+        }
+        (0..count).filter(|&atom| wasted[atom]).collect()
+    }
+
+    /// An atom is worth the error that its users would gain by moving to the closest other atom.
+    fn least_valuable(&self, closest: &[f64]) -> Option<usize> {
+        let values = self.energies.iter().zip(closest).map(|(energy, c)| energy * (1.0 - c * c));
+        let mut values: Vec<(f64, usize)> = values.zip(0..).collect();
+        values.sort_by(|a, b| a.0.total_cmp(&b.0));
+        (values[0].0 < LEAST_VALUE * values[values.len() / 2].0).then_some(values[0].1)
+    }
+}
+
+/// Up to `count` distinct unit atoms from the longest residuals. Those that are mere rounding
+/// of their signals are passed over.
+pub(crate) fn replacements<T: Real>(
+    signals: View<T>,
+    residuals: &Matrix<T>,
+    count: usize,
+) -> Vec<Vec<T>> {
+    let rounding = |row| T::epsilon().wide().sqrt() * linalg::norm(signals.row(row));
+    let lengths = residuals.view().iter().map(linalg::norm).enumerate();
+    let mut worst: Vec<_> = lengths.filter(|&(row, length)| length > rounding(row)).collect();
+    worst.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut chosen: Vec<Vec<T>> = Vec::new();
+    for (row, _) in worst {
+        if chosen.len() == count {
+            break;
+        }
+        let mut atom = residuals.row(row).to_vec();
+        linalg::normalise(&mut atom);
+        if !chosen.iter().any(|other| linalg::dot(other, &atom).abs().wide() > MOST_COHERENCE) {
+            chosen.push(atom);
+        }
+    }
+    chosen
+}

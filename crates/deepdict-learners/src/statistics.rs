@@ -1,0 +1,165 @@
+//! The sums through which MOD and online learning see their signals, and the atoms that they imply.
+
+use deepdict_core::{Matrix, Real, Result, SparseCodes, View, linalg, simd};
+use rayon::prelude::*;
+
+/// Codes denser than one in this many are summed by matrix products.
+const DENSE_FROM: usize = 8;
+const DENSE_ROWS: usize = 2048;
+/// Atoms whose descent directions come from one matrix product.
+const ATOM_BLOCK: usize = 32;
+
+/// `AᵀA` and `AᵀX`, for codes `A` of signals `X`. Sums over parts of the data simply add.
+pub(crate) struct Statistics {
+    /// `AᵀA`: atoms × atoms.
+    pairs: Matrix<f64>,
+    /// `AᵀX`: atoms × features.
+    targets: Matrix<f64>,
+}
+
+impl Statistics {
+    pub fn new(atoms: usize, features: usize) -> Self {
+        Self { pairs: Matrix::zeros(atoms, atoms), targets: Matrix::zeros(atoms, features) }
+    }
+
+    /// Adds signals and their codes, each signal counting `weight` times.
+    pub fn add<T: Real>(&mut self, signals: View<T>, codes: &SparseCodes<T>, weight: f64) {
+        if codes.values().len() * DENSE_FROM > codes.rows() * codes.columns() {
+            self.add_dense(signals, codes, weight);
+        } else {
+            self.add_sparse(signals, codes, weight);
+        }
+    }
+
+    /// Each thread owns some atoms' rows and takes the signals in order, so the split is unseen.
+    fn add_sparse<T: Real>(&mut self, signals: View<T>, codes: &SparseCodes<T>, weight: f64) {
+        let (atoms, features) = (codes.columns(), signals.columns());
+        let owned = atoms.div_ceil(rayon::current_num_threads());
+        let pairs = self.pairs.values_mut().par_chunks_mut(owned * atoms);
+        let targets = self.targets.values_mut().par_chunks_mut(owned * features);
+        pairs.zip(targets).enumerate().for_each(|(part, (pairs, targets))| {
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for (row, signal) in signals.iter().enumerate() {
+                        let (used, values) = codes.row(row);
+                        let below =
+                            |end| used.iter().filter(|&&atom| (atom as usize) < end).count();
+                        for at in below(part * owned)..below((part + 1) * owned) {
+                            let own = used[at] as usize - part * owned;
+                            let code = weight * values[at].wide();
+                            let pairs = &mut pairs[own * atoms..][..atoms];
+                            for (&other, value) in used.iter().zip(values) {
+                                pairs[other as usize] += code * value.wide();
+                            }
+                            let targets = targets[own * features..].iter_mut();
+                            targets.zip(signal).for_each(|(sum, x)| *sum += code * x.wide());
+                        }
+                    }
+                },
+            )
+        });
+    }
+
+    fn add_dense<T: Real>(&mut self, signals: View<T>, codes: &SparseCodes<T>, weight: f64) {
+        for first in (0..signals.rows()).step_by(DENSE_ROWS) {
+            let block = signals.slice(first..first + DENSE_ROWS);
+            let spread = || {
+                let mut dense = Matrix::zeros(block.rows(), codes.columns());
+                for row in 0..block.rows() {
+                    let ((used, values), out) = (codes.row(first + row), dense.row_mut(row));
+                    used.iter().zip(values).for_each(|(&at, code)| out[at as usize] = code.wide());
+                }
+                dense
+            };
+            let (dense, wide) = rayon::join(spread, || block.cast::<f64>());
+            let (pairs, targets) = rayon::join(
+                || linalg::product(dense.view().t(), &dense),
+                || linalg::product(wide.view().t(), &dense).view().transposed(),
+            );
+            linalg::add_scaled(self.pairs.values_mut(), weight, pairs.values());
+            linalg::add_scaled(self.targets.values_mut(), weight, targets.values());
+        }
+    }
+
+    /// Drops an atom's past, once another has taken its place.
+    pub fn forget(&mut self, atom: usize, old: &[f64]) {
+        for other in 0..self.pairs.rows() {
+            // The other atoms go on fitting what the old one left.
+            let shared = std::mem::take(&mut self.pairs.row_mut(other)[atom]);
+            linalg::add_scaled(self.targets.row_mut(other), -shared, old);
+        }
+        self.pairs.row_mut(atom).fill(0.0);
+        self.targets.row_mut(atom).fill(0.0);
+    }
+
+    /// `AᵀX − AᵀA·D`, the direction in which the error falls fastest.
+    fn descent(&self, atoms: &Matrix<f64>) -> Matrix<f64> {
+        let mut descent = linalg::product(&self.pairs, atoms);
+        let pairs = descent.values_mut().iter_mut().zip(self.targets.values());
+        pairs.for_each(|(fitted, target)| *fitted = target - *fitted);
+        descent
+    }
+
+    /// `‖X‖² − ‖X − AD‖²`.
+    pub fn explained(&self, atoms: &Matrix<f64>) -> f64 {
+        let along = |sums: &Matrix<f64>| linalg::dot(sums.values(), atoms.values());
+        along(&self.targets) + along(&self.descent(atoms))
+    }
+
+    /// Moves the atoms to the least-squares solution, then scales them to unit length.
+    pub fn solve(mut self, atoms: &mut Matrix<f64>) -> Result<()> {
+        let descent = self.descent(atoms);
+        let largest = (0..atoms.rows()).map(|atom| self.pairs.row(atom)[atom]).fold(0.0, f64::max);
+        if largest == 0.0 {
+            return Ok(());
+        }
+        // The damping holds atoms still along directions that the codes leave undetermined.
+        for atom in 0..atoms.rows() {
+            let own = &mut self.pairs.row_mut(atom)[atom];
+            *own += 1e-9 * *own + 1e-13 * largest;
+        }
+        let mut moved = linalg::solve_positive_definite(self.pairs.view(), descent.view())?;
+        linalg::add_scaled(moved.values_mut(), 1.0, atoms.values());
+        for atom in 0..atoms.rows() {
+            if linalg::normalise(moved.row_mut(atom)) > 0.0 {
+                atoms.row_mut(atom).copy_from_slice(moved.row(atom));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each atom in turn its best unit direction, and returns the longest move.
+    pub fn sweep(&self, atoms: &mut Matrix<f64>) -> f64 {
+        let (count, features) = (atoms.rows(), atoms.columns());
+        let mut longest = 0.0f64;
+        let mut pulls = Vec::new();
+        for first in (0..count).step_by(ATOM_BLOCK) {
+            let block = first..count.min(first + ATOM_BLOCK);
+            pulls.clear();
+            pulls.extend_from_slice(self.targets.view().slice(block.clone()).values());
+            linalg::multiply_add(&mut pulls, -1.0, self.pairs.view().slice(block.clone()), &*atoms);
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for atom in block {
+                        let (pull, later) =
+                            pulls[(atom - first) * features..].split_at_mut(features);
+                        let (pairs, row) = (&self.pairs.row(atom)[atom..], atoms.row_mut(atom));
+                        linalg::add_scaled(pull, pairs[0], row);
+                        if pairs[0] == 0.0 || linalg::normalise(pull) == 0.0 {
+                            continue;
+                        }
+                        row.swap_with_slice(pull);
+                        linalg::add_scaled(pull, -1.0, row);
+                        longest = longest.max(linalg::dot(pull, pull));
+                        for (other, &shared) in later.chunks_exact_mut(features).zip(&pairs[1..]) {
+                            linalg::add_scaled(other, shared, pull);
+                        }
+                    }
+                },
+            );
+        }
+        longest.sqrt()
+    }
+}

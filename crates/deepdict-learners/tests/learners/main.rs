@@ -1,0 +1,14 @@
+//! Tests of the learners, in one binary.
+
+mod denoise;
+mod planted;
+mod properties;
+mod steps;
+
+use deepdict_learners::Method;
+
+const METHODS: [Method; 4] = [Method::Mod, Method::Ksvd, Method::ExactKsvd, Method::Online];
+
+fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
