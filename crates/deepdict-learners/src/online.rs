@@ -8,7 +8,7 @@ use deepdict_coders::Coder;
 use deepdict_core::{Dictionary, Matrix, Progress, Real, Result, View, linalg, random};
 
 /// Batch `t` weighs `t` to this power, so that codes from early, poor atoms fade.
-const RECENCY: i32 = 8;
+const RECENCY: i32 = 4;
 /// Atoms are judged once they have been used this many times on average.
 const USES_TO_JUDGE: f64 = 200.0;
 

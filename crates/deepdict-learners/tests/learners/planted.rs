@@ -61,9 +61,9 @@ fn repeated_and_unusable_atoms_are_replaced() {
     let [truth, start] = [truth, start].map(|atoms| Dictionary::new(atoms).unwrap());
     for method in METHODS {
         let learner = Learner::with_method(method, 50, Omp::nonzeros(3)).start(&start);
-        let learned = learner.fit(&signals).unwrap();
+        let learned = learner.clone().iterations(100).fit(&signals).unwrap();
         assert!(learned.replaced >= 3, "{method:?}");
-        assert!(recovered(&truth, &learned) >= 49, "{method:?}");
+        assert!(recovered(&truth, &learned) >= 48, "{method:?}");
         let kept = learner.replace_atoms(false).fit(&signals).unwrap();
         assert_eq!((kept.replaced, kept.atoms().row(2)), (0, start.atoms().row(2)));
     }

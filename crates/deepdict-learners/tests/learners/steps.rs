@@ -2,7 +2,7 @@
 
 use crate::METHODS;
 use crate::planted::problem;
-use deepdict_coders::{AnyCoder, Coder, LeastSquares, Omp};
+use deepdict_coders::{AnyCoder, Coder, ElasticNet, Fista, LeastSquares, Omp};
 use deepdict_core::{Dictionary, Matrix, linalg, random};
 use deepdict_learners::{Ksvd, Learner, Method, Mod, Start, Stop};
 
@@ -62,7 +62,13 @@ fn the_singular_start_is_a_fixed_point_of_least_squares() {
 }
 
 fn convex_coders() -> Vec<AnyCoder> {
-    vec![LeastSquares::new().l2(0.1).into()]
+    let net = ElasticNet::new(0.2).l2(0.05);
+    vec![
+        LeastSquares::new().l2(0.1).into(),
+        net.into(),
+        net.nonnegative(true).into(),
+        Fista::new(0.3).into(),
+    ]
 }
 
 #[test]
