@@ -33,6 +33,17 @@ impl<T: Real> SparseCodes<T> {
         self.offsets.push(self.values.len());
     }
 
+    /// Like [`Self::push_row`], but faster, for atoms and values in two slices.
+    #[inline]
+    pub fn push_slices(&mut self, atoms: &[u32], values: &[T]) {
+        if atoms.len() != values.len() || values.contains(&T::zero()) {
+            return self.push_row(atoms.iter().copied().zip(values.iter().copied()));
+        }
+        self.indices.extend_from_slice(atoms);
+        self.values.extend_from_slice(values);
+        self.offsets.push(self.values.len());
+    }
+
     /// Appends the rows of `other`.
     pub fn append(&mut self, other: &Self) {
         let base = self.values.len();

@@ -1,18 +1,21 @@
 //! A validated set of atoms.
 
 use crate::{Matrix, Real, Result, View, linalg, random};
+use std::sync::Arc;
 
 /// Atoms as the rows of a finite, non-empty matrix. They need not have unit length.
+///
+/// Clones share their values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dictionary<T = f32> {
-    atoms: Matrix<T>,
+    atoms: Arc<Matrix<T>>,
 }
 
 impl<T: Real> Dictionary<T> {
     /// Takes an atoms × features matrix.
     pub fn new(atoms: Matrix<T>) -> Result<Self> {
         atoms.view().validate("dictionary")?;
-        Ok(Self { atoms })
+        Ok(Self { atoms: Arc::new(atoms) })
     }
 
     /// Gaussian atoms of unit length.
@@ -22,8 +25,9 @@ impl<T: Real> Dictionary<T> {
 
     /// Scales every atom but the zero ones to unit length.
     pub fn normalised(mut self) -> Self {
-        for atom in 0..self.atoms.rows() {
-            linalg::normalise(self.atoms.row_mut(atom));
+        let atoms = Arc::make_mut(&mut self.atoms);
+        for atom in 0..atoms.rows() {
+            linalg::normalise(atoms.row_mut(atom));
         }
         self
     }
@@ -50,6 +54,6 @@ impl<T: Real> Dictionary<T> {
 
     /// Gives up the atoms × features matrix.
     pub fn into_matrix(self) -> Matrix<T> {
-        self.atoms
+        Arc::unwrap_or_clone(self.atoms)
     }
 }
