@@ -1,14 +1,19 @@
 //! The dictionary in the form that the solvers work on.
 
-use deepdict_core::simd::{self, Aligned};
-use deepdict_core::{Matrix, Real, Result, View, check, linalg};
+use crate::columns::{Columns, Pages};
+use crate::tile::keep_observed;
+use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
 /// Scans hold an atom's number in a float, which `f32` does exactly up to here.
 const MOST_ATOMS: usize = 1 << 24;
 
+/// A product with fewer rows is bound by memory, and does not repay laying the atoms out.
+pub(crate) const FEW_ROWS: usize = 6;
+
 /// Rounds a number of atoms up to whole blocks of four of the widest vectors.
+#[inline(always)]
 pub(crate) fn padded<T>(atoms: usize) -> usize {
     atoms.next_multiple_of(256 / size_of::<T>())
 }
@@ -22,89 +27,128 @@ pub(crate) fn cached<V>(cell: &OnceLock<V>, make: impl FnOnce() -> V) -> &V {
 }
 
 /// Atoms scaled so that their Gram matrix, with the l2 penalty added, has a unit diagonal.
+///
+/// Everything as large as the dictionary is made on first use.
 pub(crate) struct Atoms<T> {
-    /// The scaled atoms, then zero atoms up to a [`padded`] number.
-    pub scaled: Matrix<T>,
-    /// The length that each given atom was divided by; 1 for a zero atom.
-    pub lengths: Vec<f64>,
-    pub inverse_lengths: Vec<f64>,
-    /// What the l2 penalty adds to the diagonal.
-    pub ridge: Vec<T>,
-    gram: OnceLock<Aligned<T>>,
-    squared: OnceLock<Matrix<T>>,
+    pub given: Dictionary<T>,
+    /// What each given atom is multiplied by; 1 for a zero atom.
+    pub scales: Vec<f64>,
+    /// `√(2·l2)`.
+    root: f64,
+    /// Whether products with the given atoms are safe from overflow and underflow.
+    moderate: bool,
+    columns: OnceLock<Columns<T>>,
+    squares: OnceLock<Columns<T>>,
+    gram: OnceLock<Pages<T>>,
 }
 
 impl<T: Real> Atoms<T> {
-    pub fn new(given: View<T>, l2: f64) -> Result<Self> {
-        check::count("the number of atoms", given.rows(), MOST_ATOMS)?;
+    pub fn new(given: Dictionary<T>, l2: f64) -> Result<Self> {
+        check::count("the number of atoms", given.size(), MOST_ATOMS)?;
         let root = l2.sqrt() * 2f64.sqrt();
-        let mut scaled = Matrix::zeros(padded::<T>(given.rows()), given.columns());
-        let rows = scaled.values_mut().par_chunks_mut(given.columns()).take(given.rows());
-        let rows = rows.enumerate().with_min_len(1 + (1 << 16) / given.columns());
-        let scale = |(atom, row): (usize, &mut [T])| {
-            let length = linalg::norm(given.row(atom)).hypot(root);
-            let length = if length > 0.0 { length.clamp(f64::MIN_POSITIVE, f64::MAX) } else { 1.0 };
-            let inverse = length.recip();
-            row.iter_mut().zip(given.row(atom)).for_each(|(to, x)| *to = T::of(x.wide() * inverse));
-            length
+        let scale = |atom: &[T]| {
+            let norm = linalg::norm(atom);
+            let length = if root > 0.0 { norm.hypot(root) } else { norm };
+            if length > 0.0 { length.clamp(f64::MIN_POSITIVE, f64::MAX).recip() } else { 1.0 }
         };
-        let lengths: Vec<f64> = rows.map(scale).collect();
-        let ridge = lengths.iter().map(|length| T::of((root / length).powi(2))).collect();
-        let inverse_lengths = lengths.iter().map(|length| length.recip()).collect();
-        Ok(Self {
-            scaled,
-            lengths,
-            inverse_lengths,
-            ridge,
-            gram: OnceLock::new(),
-            squared: OnceLock::new(),
-        })
+        let rows = given.atoms().values().par_chunks(given.features());
+        let scales: Vec<f64> =
+            rows.with_min_len(1 + (1 << 18) / given.features()).map(scale).collect();
+        let moderate = scales.iter().all(|scale| (1e-20..1e20).contains(scale));
+        let (columns, squares, gram) = Default::default();
+        Ok(Self { given, scales, root, moderate, columns, squares, gram })
     }
 
-    /// The number of atoms given.
     pub fn count(&self) -> usize {
-        self.lengths.len()
+        self.scales.len()
     }
 
-    /// The length of a row of correlations.
+    /// The length of a row of correlations, whose padding is zero.
     pub fn stride(&self) -> usize {
-        self.scaled.rows()
+        padded::<T>(self.count())
     }
 
     pub fn features(&self) -> usize {
-        self.scaled.columns()
+        self.given.features()
     }
 
-    /// The atoms at their given lengths.
-    pub fn restored(&self) -> Matrix<f64> {
-        let value = |atom: usize, feature: usize| {
-            self.scaled.row(atom)[feature].wide() * self.lengths[atom]
+    /// What the l2 penalty adds to a scaled atom's squared length.
+    pub fn ridge(&self, atom: usize) -> f64 {
+        (self.root * self.scales[atom]).powi(2)
+    }
+
+    /// Writes a scaled atom, with zeros where it is not observed.
+    pub fn write(&self, atom: usize, row: &mut [T], observed: Option<&[bool]>) {
+        let (given, scale) = (self.given.atoms().row(atom), self.scales[atom]);
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                row.iter_mut().zip(given).for_each(|(to, from)| *to = T::of(from.wide() * scale));
+                keep_observed(row, observed);
+            },
+        );
+    }
+
+    fn columns(&self) -> &Columns<T> {
+        let fill = |atom, row: &mut [T]| self.write(atom, row, None);
+        cached(&self.columns, || Columns::new(self.count(), self.features(), &fill))
+    }
+
+    /// The square of every entry of the scaled atoms.
+    pub fn squares(&self) -> &Columns<T> {
+        let fill = |atom, row: &mut [T]| {
+            self.write(atom, row, None);
+            row.iter_mut().for_each(|value| *value = value.powi(2));
         };
-        Matrix::from_fn(self.count(), self.features(), value)
+        cached(&self.squares, || Columns::new(self.count(), self.features(), &fill))
     }
 
-    /// Fills the start of `out` with each row's inner products with the atoms.
+    /// Lays the atoms out on all threads, rather than once on each, if tiles this large need it.
+    pub fn expect_tiles(&self, rows: usize) {
+        if rows >= FEW_ROWS {
+            self.columns();
+        }
+    }
+
+    /// Fills the start of `out` with each row's inner products with the scaled atoms.
     pub fn correlate(&self, rows: View<T>, out: &mut [T]) {
-        let out = &mut out[..rows.rows() * self.stride()];
-        linalg::multiply_into(out, rows, self.scaled.view().t());
+        if rows.rows() >= FEW_ROWS || !self.moderate {
+            return self.columns().multiply(rows, out);
+        }
+        let part = 1 + (1 << 19) / self.features();
+        let mut products = vec![T::zero(); self.count() * rows.rows()];
+        products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, products)| {
+            linalg::multiply_into(
+                products,
+                self.given.atoms().slice(at * part..(at + 1) * part),
+                rows.t(),
+            );
+        });
+        for (row, out) in out.chunks_exact_mut(self.stride()).take(rows.rows()).enumerate() {
+            out[self.count()..].fill(T::zero());
+            let own = products.chunks_exact(rows.rows()).zip(&self.scales);
+            out.iter_mut().zip(own).for_each(|(to, (from, &scale))| *to = from[row] * T::of(scale));
+        }
     }
 
-    /// The square of every entry of the scaled atoms, computed on first use.
-    pub fn squared(&self) -> View<'_, T> {
-        let square = |atom: usize, feature: usize| self.scaled.row(atom)[feature].powi(2);
-        cached(&self.squared, || Matrix::from_fn(self.stride(), self.features(), square)).view()
-    }
-
-    /// The Gram matrix with the ridge on its diagonal, computed on first use.
-    pub fn gram(&self) -> &Aligned<T> {
-        const ROWS: usize = 64;
+    /// The Gram matrix with the ridge on its diagonal: atoms × [`Self::stride`].
+    pub fn gram(&self) -> &Pages<T> {
+        const ROWS: usize = 48;
         cached(&self.gram, || {
-            let stride = self.stride();
-            let mut gram = simd::zeros(stride * stride);
-            gram.par_chunks_mut(ROWS * stride).enumerate().for_each(|(part, out)| {
-                self.correlate(self.scaled.view().slice(part * ROWS..(part + 1) * ROWS), out);
-            });
-            self.ridge.iter().enumerate().for_each(|(i, &ridge)| gram[i * stride + i] += ridge);
+            let (stride, features, columns) = (self.stride(), self.features(), self.columns());
+            let mut gram = Pages::zeros(self.count() * stride);
+            let parts = gram.par_chunks_mut(ROWS * stride).enumerate();
+            parts.with_min_len(1 + (1 << 21) / (ROWS * stride * features)).for_each(
+                |(part, out)| {
+                    let mut rows = Matrix::zeros(out.len() / stride, features);
+                    (0..rows.rows())
+                        .for_each(|row| self.write(part * ROWS + row, rows.row_mut(row), None));
+                    columns.multiply(rows.view(), out);
+                    for (atom, row) in (part * ROWS..).zip(out.chunks_exact_mut(stride)) {
+                        row[atom] += T::of(self.ridge(atom));
+                    }
+                },
+            );
             gram
         })
     }

@@ -1,14 +1,16 @@
 //! Spreads a batch over threads in tiles, and gathers the codes in order.
 
-use crate::atoms::{Atoms, cached};
+use crate::atoms::{Atoms, FEW_ROWS, cached};
+use crate::columns::ROWS_TOGETHER;
+use crate::gather::Gatherer;
 use crate::least_squares::Projection;
 use crate::tile::{Output, Tile, Worker, is_single};
 use crate::{AnyCoder, Coder, Encoded, Gram};
-use deepdict_core::{Error, Real, Result, SparseCodes, View};
+use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes, View};
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
 
 const MOST_GRAM_BYTES: usize = 1 << 30;
 
@@ -28,10 +30,12 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// The Gram matrix, if it is cheaper than `passes` products of each signal with the atoms.
     pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
-        // A product with few rows is bound by memory, and costs as much as one with this many.
-        let rows = self.signals.rows().max(8);
+        // Costs are in multiply-adds for each atom. Fresh pages and scans count as so many more.
+        let paged = atoms.stride().pow(2) * size_of::<T>() > 4 << 20;
+        let building = atoms.count() * (atoms.features() + if paged { 150 } else { 0 });
+        let passing = passes * (atoms.features() + 30);
         let wanted = match self.gram {
-            Gram::Auto => rows.saturating_mul(passes) >= atoms.stride(),
+            Gram::Auto => self.signals.rows().max(FEW_ROWS).saturating_mul(passing) >= building,
             choice => choice == Gram::Always,
         };
         let fits = atoms.stride() <= (MOST_GRAM_BYTES / size_of::<T>()).isqrt();
@@ -42,7 +46,8 @@ impl<'a, T: Real> Batch<'a, T> {
     /// The thread count plays no part, so that results do not depend on it.
     pub fn tile_rows(&self, most: usize, parts: usize) -> usize {
         let rows = self.signals.rows();
-        rows.div_ceil(rows.div_ceil(most.max(1)).next_multiple_of(parts))
+        let even = rows.div_ceil(rows.div_ceil(most.max(1)).next_multiple_of(parts));
+        if even > 4 * ROWS_TOGETHER { even.next_multiple_of(ROWS_TOGETHER) } else { even }
     }
 }
 
@@ -67,7 +72,7 @@ pub(crate) struct Prepared<T> {
 }
 
 impl<T: Real> Prepared<T> {
-    pub fn new(coder: AnyCoder, given: View<T>) -> Result<Self> {
+    pub fn new(coder: AnyCoder, given: Dictionary<T>) -> Result<Self> {
         let atoms = Atoms::new(given, coder.penalty().l2)?;
         let dense = matches!(coder, AnyCoder::LeastSquares(_));
         let projection = dense.then(|| Projection::new(&atoms, None)).transpose()?;
@@ -83,11 +88,10 @@ impl<T: Real> Prepared<T> {
                 Projection::plan(self.projection.as_ref(), &self.atoms, batch)
             }
         };
-        let mut encoded = self.run(&plan, batch)?;
+        let encoded = self.run(&plan, batch)?;
         if is_single::<T>() && !encoded.unconverged.is_empty() {
-            encoded = self.settle_in_double(batch, encoded)?;
+            return self.settle_in_double(batch, encoded);
         }
-        refuse_overflow(&encoded)?;
         Ok(encoded)
     }
 
@@ -95,7 +99,7 @@ impl<T: Real> Prepared<T> {
         let rows = batch.signals.rows();
         let tiles = rows.div_ceil(plan.tile_rows);
         let next = AtomicUsize::new(0);
-        let gathered = Mutex::new(Gathered::new(self.atoms.count()));
+        let gathered = Gatherer::new(self.atoms.count());
         let work = |_| {
             let mut state = None;
             loop {
@@ -107,23 +111,31 @@ impl<T: Real> Prepared<T> {
                     .get_or_insert_with(|| ((plan.worker)(), Tile::new(batch, plan.tile_rows)));
                 let start = index * plan.tile_rows;
                 let part = tile.load(start..rows.min(start + plan.tile_rows)).and_then(|()| {
-                    let mut output = Output::new(tile, &self.atoms.lengths);
+                    let mut output = Output::new(tile, &self.atoms.scales);
                     worker.solve(tile, &mut output)?;
+                    output.overflow.map_or(Ok(()), |row| Err(overflow(row)))?;
                     Ok(Encoded { codes: output.codes, unconverged: output.unsettled })
                 });
                 if part.is_err() {
                     next.fetch_max(tiles, Relaxed);
                 }
-                gathered.lock().unwrap_or_else(PoisonError::into_inner).add(index, part);
+                gathered.add(index, part);
             }
         };
-        (0..tiles.min(rayon::current_num_threads())).into_par_iter().for_each(work);
-        gathered.into_inner().unwrap_or_else(PoisonError::into_inner).whole
+        // Waking another thread takes as long as this many multiply-adds, solving included.
+        let brief =
+            rows.saturating_mul(self.atoms.stride() * (self.atoms.features() + 200)) < 1 << 20;
+        let threads = if brief { 1 } else { tiles.min(rayon::current_num_threads()) };
+        (0..threads).into_par_iter().for_each(work);
+        gathered.finish()
     }
 
     /// Codes again in `f64` the signals for which `f32` was not enough.
     fn settle_in_double(&self, batch: Batch<T>, first: Encoded<T>) -> Result<Encoded<T>> {
-        let make = || Prepared::new(self.coder, self.atoms.restored().view()).ok().map(Box::new);
+        let make = || {
+            let given = Dictionary::new(self.atoms.given.atoms().cast()).ok()?;
+            Prepared::new(self.coder, given).ok().map(Box::new)
+        };
         let Some(double) = cached(&self.double, make) else { return Ok(first) };
         let rows = &first.unconverged;
         let signals = batch.signals.select(rows).view().cast::<f64>();
@@ -137,51 +149,21 @@ impl<T: Real> Prepared<T> {
         for row in 0..first.rows() {
             if rows.get(redone) == Some(&row) {
                 let (atoms, values) = second.row(redone);
-                codes.push_row(atoms.iter().zip(values).map(|(&atom, &x)| (atom, T::of(x))));
+                let values: Vec<T> = values.iter().map(|&value| T::of(value)).collect();
+                if !values.iter().all(|value| value.is_finite()) {
+                    return Err(overflow(row));
+                }
+                codes.push_slices(atoms, &values);
                 redone += 1;
             } else {
                 let (atoms, values) = first.row(row);
-                codes.push_row(atoms.iter().copied().zip(values.iter().copied()));
+                codes.push_slices(atoms, values);
             }
         }
         Ok(Encoded { codes, unconverged: second.unconverged.iter().map(|&at| rows[at]).collect() })
     }
 }
 
-fn refuse_overflow<T: Real>(codes: &SparseCodes<T>) -> Result<()> {
-    if codes.values().iter().fold(true, |finite, value| finite & value.is_finite()) {
-        return Ok(());
-    }
-    let overflows = |&row: &usize| codes.row(row).1.iter().any(|value| !value.is_finite());
-    let row = (0..codes.rows()).find(overflows).unwrap_or(0);
-    Err(Error::Numerical(format!("the codes of row {row} overflow; rescale the signals or atoms")))
-}
-
-/// Joins tiles as soon as their turn comes, while they are still in cache.
-struct Gathered<T> {
-    whole: Result<Encoded<T>>,
-    joined: usize,
-    early: BTreeMap<usize, Result<Encoded<T>>>,
-}
-
-impl<T: Real> Gathered<T> {
-    fn new(atoms: usize) -> Self {
-        let whole = Ok(Encoded { codes: SparseCodes::new(atoms), unconverged: Vec::new() });
-        Self { whole, joined: 0, early: BTreeMap::new() }
-    }
-
-    fn add(&mut self, index: usize, part: Result<Encoded<T>>) {
-        self.early.insert(index, part);
-        while let Some(part) = self.early.remove(&self.joined) {
-            self.joined += 1;
-            match (&mut self.whole, part) {
-                (Ok(whole), Ok(part)) => {
-                    whole.codes.append(&part.codes);
-                    whole.unconverged.extend(part.unconverged);
-                }
-                (Ok(_), Err(error)) => self.whole = Err(error),
-                (Err(_), _) => {}
-            }
-        }
-    }
+fn overflow(row: usize) -> Error {
+    Error::Numerical(format!("the codes of row {row} overflow; rescale the signals or atoms"))
 }

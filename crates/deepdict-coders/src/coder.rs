@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 /// The parameters of a coding method.
 pub trait Coder: Copy + Debug + Send + Sync + Into<AnyCoder> {
-    /// Validates the parameters and binds them to a copy of the dictionary.
+    /// Validates the parameters and binds them to a dictionary.
     ///
     /// This is cheap for the sparse coders: the Gram matrix waits for a batch that repays it.
     fn prepare<T: Real>(&self, dictionary: &Dictionary<T>) -> Result<Encoder<T>> {

@@ -63,7 +63,7 @@ impl<T: Real> Engine<T> for Prepared<T> {
 #[inline(never)]
 fn engine(coder: AnyCoder, dictionary: &dyn Any) -> Option<Result<Box<dyn Any>>> {
     fn of<T: Real>(coder: AnyCoder, dictionary: &Dictionary<T>) -> Result<Box<dyn Any>> {
-        let engine: Arc<dyn Engine<T>> = Arc::new(Prepared::new(coder, dictionary.atoms())?);
+        let engine: Arc<dyn Engine<T>> = Arc::new(Prepared::new(coder, dictionary.clone())?);
         Ok(Box::new(engine))
     }
     let single = dictionary.downcast_ref().map(|dictionary| of::<f32>(coder, dictionary));

@@ -47,24 +47,23 @@ impl<T: Real> Projection<T> {
         let (count, features) = (atoms.count(), atoms.features());
         let weighted = |weight: &dyn Fn(usize) -> f64| {
             Matrix::from_fn(count, features, |atom, feature| {
-                let seen = observed.is_none_or(|observed| observed[feature]);
-                if seen { atoms.scaled.row(atom)[feature].wide() * weight(atom) } else { 0.0 }
+                let value = atoms.given.atoms().row(atom)[feature].wide() * weight(atom);
+                if observed.is_none_or(|observed| observed[feature]) { value } else { 0.0 }
             })
         };
         if count <= features {
             // A unique solution ignores the atoms' lengths, and equal ones are best conditioned.
-            let scaled = weighted(&|_| 1.0);
-            let eigen = gram_eigen(scaled.view(), |atom| atoms.ridge[atom].wide())?;
+            let scaled = weighted(&|atom| atoms.scales[atom]);
+            let eigen = gram_eigen(scaled.view(), |atom| atoms.ridge(atom))?;
             if eigen.values[count - 1] > RANK_CUT * eigen.values[0] {
                 return Ok(Self(divide(&eigen, scaled.view()).view().cast()));
             }
         }
-        let live = |&atom: &usize| linalg::norm(atoms.scaled.row(atom)) > 0.0;
-        let longest = (0..count).filter(live).map(|atom| atoms.lengths[atom]).reduce(f64::max);
-        let share = |atom: usize| (atoms.lengths[atom] / longest.unwrap_or(1.0)).min(1.0);
-        let ridge = (0..count).map(|atom| atoms.ridge[atom].wide() * share(atom).powi(2));
-        let ridge = ridge.fold(0.0, f64::max);
-        let given = weighted(&share);
+        let live = (0..count).filter(|&atom| linalg::norm(atoms.given.atoms().row(atom)) > 0.0);
+        let longest =
+            live.min_by(|&a, &b| atoms.scales[a].total_cmp(&atoms.scales[b])).unwrap_or(0);
+        let (given, ridge) = (weighted(&|_| atoms.scales[longest]), atoms.ridge(longest));
+        let share = |atom: usize| (atoms.scales[longest] / atoms.scales[atom]).min(1.0);
         let inverse = if count <= features {
             divide(&gram_eigen(given.view(), |_| ridge)?, given.view())
         } else {
@@ -82,9 +81,8 @@ impl<T: Real> Projection<T> {
     fn apply(&self, signals: View<T>, output: &mut Output<T>) {
         let mut codes = vec![T::zero(); signals.rows() * self.0.rows()];
         linalg::multiply_into(&mut codes, signals, self.0.view().t());
-        for row in codes.chunks(self.0.rows()) {
-            output.push_sorted((0..).zip(row.iter().copied()), true);
-        }
+        let atoms: Vec<u32> = (0..).take(self.0.rows()).collect();
+        codes.chunks_mut(atoms.len()).for_each(|row| output.push_sorted(&atoms, row, true));
     }
 }
 

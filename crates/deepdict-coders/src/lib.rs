@@ -17,7 +17,9 @@
 mod atoms;
 mod batch;
 mod coder;
+mod columns;
 mod encoder;
+mod gather;
 pub mod layer;
 mod least_squares;
 mod omp;

@@ -1,7 +1,8 @@
 //! A few signals at a time, scaled so that no solver meets overflow or needs absolute thresholds.
 
 use crate::batch::Batch;
-use deepdict_core::{Error, Matrix, Real, Result, SparseCodes, View, linalg};
+use deepdict_core::{Error, Matrix, Real, Result, SparseCodes, View, linalg, simd};
+use std::mem::take;
 use std::ops::Range;
 
 /// Whether `T` is `f32`, whose doubtful results are computed again in `f64`.
@@ -28,6 +29,14 @@ impl<'a, T: Real> Tile<'a, T> {
 
     /// Takes the batch's `rows`, with zeros for missing values, and checks that they are finite.
     pub fn load(&mut self, rows: Range<usize>) -> Result<()> {
+        simd::vectorised(
+            #[inline(always)]
+            || self.load_inline(rows),
+        )
+    }
+
+    #[inline(always)]
+    fn load_inline(&mut self, rows: Range<usize>) -> Result<()> {
         self.rows = rows.clone();
         self.scales.clear();
         self.norms.clear();
@@ -35,14 +44,9 @@ impl<'a, T: Real> Tile<'a, T> {
         for (at, row) in rows.enumerate() {
             let observed = self.observed(at);
             let signal = self.values.row_mut(at);
-            let given = self.batch.signals.row(row);
-            let norm = if observed.is_some() {
-                copy_observed(signal, given, observed);
-                linalg::norm(signal)
-            } else {
-                signal.copy_from_slice(given);
-                linalg::norm(given)
-            };
+            signal.copy_from_slice(self.batch.signals.row(row));
+            keep_observed(signal, observed);
+            let norm = linalg::norm(signal);
             if !norm.is_finite()
                 && let Some(column) = signal.iter().position(|value| !value.is_finite())
             {
@@ -73,11 +77,11 @@ impl<'a, T: Real> Tile<'a, T> {
     }
 }
 
-/// Copies a row, with zeros where it is not observed.
-pub(crate) fn copy_observed<T: Real>(to: &mut [T], from: &[T], observed: Option<&[bool]>) {
-    let Some(observed) = observed else { return to.copy_from_slice(from) };
-    for ((to, &from), &seen) in to.iter_mut().zip(from).zip(observed) {
-        *to = if seen { from } else { T::zero() };
+/// Zeroes the values that are not observed.
+#[inline(always)]
+pub(crate) fn keep_observed<T: Real>(row: &mut [T], observed: Option<&[bool]>) {
+    for (value, &seen) in row.iter_mut().zip(observed.unwrap_or_default()) {
+        *value = if seen { *value } else { T::zero() };
     }
 }
 
@@ -86,35 +90,72 @@ pub(crate) struct Output<'a, T> {
     pub codes: SparseCodes<T>,
     /// Rows of the batch whose codes cannot be vouched for.
     pub unsettled: Vec<usize>,
+    /// The first row of the batch whose codes are too large for `T`.
+    pub overflow: Option<usize>,
     first_row: usize,
-    scales: &'a [f64],
-    lengths: &'a [f64],
+    signal_scales: &'a [f64],
+    atom_scales: &'a [f64],
+    sorted_atoms: Vec<u32>,
+    sorted_values: Vec<T>,
 }
 
 impl<'a, T: Real> Output<'a, T> {
-    pub fn new(tile: &'a Tile<T>, lengths: &'a [f64]) -> Self {
-        let (codes, first_row) = (SparseCodes::new(lengths.len()), tile.rows.start);
-        Self { codes, unsettled: Vec::new(), first_row, scales: &tile.scales, lengths }
+    pub fn new(tile: &'a Tile<T>, atom_scales: &'a [f64]) -> Self {
+        Self {
+            codes: SparseCodes::new(atom_scales.len()),
+            unsettled: Vec::new(),
+            overflow: None,
+            first_row: tile.rows.start,
+            signal_scales: &tile.scales,
+            atom_scales,
+            sorted_atoms: Vec::new(),
+            sorted_values: Vec::new(),
+        }
     }
 
     /// Adds the next signal's codes on the scaled atoms, in any order.
-    #[inline(always)]
     pub fn push(&mut self, atoms: &[u32], values: &[T], settled: bool) {
-        let mut entries: Vec<_> = atoms.iter().copied().zip(values.iter().copied()).collect();
-        entries.sort_unstable_by_key(|entry| entry.0);
-        self.push_sorted(entries, settled);
+        let (mut sorted_atoms, mut sorted_values) =
+            (take(&mut self.sorted_atoms), take(&mut self.sorted_values));
+        sorted_atoms.resize(atoms.len(), 0);
+        sorted_values.resize(atoms.len(), T::zero());
+        // Counting each atom's rank has none of a sort's unpredictable branches.
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                for (some, values) in atoms.chunks(16).zip(values.chunks(16)) {
+                    let own: [u32; 16] = std::array::from_fn(|i| some.get(i).copied().unwrap_or(0));
+                    let mut ranks = [0u32; 16];
+                    for &other in atoms {
+                        for i in 0..16 {
+                            ranks[i] += u32::from(other < own[i]);
+                        }
+                    }
+                    for ((&rank, &atom), &value) in ranks.iter().zip(some).zip(values) {
+                        (sorted_atoms[rank as usize], sorted_values[rank as usize]) = (atom, value);
+                    }
+                }
+            },
+        );
+        self.push_sorted(&sorted_atoms, &mut sorted_values, settled);
+        (self.sorted_atoms, self.sorted_values) = (sorted_atoms, sorted_values);
     }
 
-    /// Like [`Self::push`], for ascending atoms.
-    #[inline(always)]
-    pub fn push_sorted(&mut self, entries: impl IntoIterator<Item = (u32, T)>, settled: bool) {
-        let signal = self.codes.rows();
-        let (size, lengths) = (self.scales[signal].recip(), self.lengths);
-        let restore =
-            |(atom, value): (u32, T)| (atom, T::of(value.wide() * size / lengths[atom as usize]));
-        self.codes.push_row(entries.into_iter().map(restore));
+    /// Like [`Self::push`], for ascending atoms. It overwrites `values`.
+    pub fn push_sorted(&mut self, atoms: &[u32], values: &mut [T], settled: bool) {
+        let row = self.first_row + self.codes.rows();
+        let size = self.signal_scales[self.codes.rows()].recip();
+        let mut finite = true;
+        for (value, &atom) in values.iter_mut().zip(atoms) {
+            *value = T::of(value.wide() * size * self.atom_scales[atom as usize]);
+            finite &= value.is_finite();
+        }
+        self.codes.push_slices(atoms, values);
+        if !finite {
+            self.overflow.get_or_insert(row);
+        }
         if !settled {
-            self.unsettled.push(self.first_row + signal);
+            self.unsettled.push(row);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::pursuit::Pursuit;
 use super::{Omp, Rule};
 use crate::atoms::Atoms;
 use crate::scan::{blocks, blocks_mut, subtract};
-use crate::tile::{Output, Tile, Worker, copy_observed};
+use crate::tile::{Output, Tile, Worker, keep_observed};
 use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
 use deepdict_core::{Matrix, Real, Result, linalg};
 
@@ -39,18 +39,18 @@ impl<'a, T: Real> Direct<'a, T> {
 
     /// Sets `squares` to the squared length of each atom's observed part.
     fn measure_atoms(&mut self, tile: &Tile<T>) {
-        let (stride, features) = (self.atoms.stride(), self.atoms.features());
+        let stride = self.atoms.stride();
         self.squares.clear();
         if tile.observed(0).is_some() || self.coder.rule == Rule::ErrorReduction {
             self.squares.resize(tile.len() * stride, T::one());
         }
         if tile.observed(0).is_some() {
-            let ones = vec![T::one(); features];
             for signal in 0..tile.len() {
-                copy_observed(self.directions.row_mut(signal), &ones, tile.observed(signal));
+                self.directions.row_mut(signal).fill(T::one());
+                keep_observed(self.directions.row_mut(signal), tile.observed(signal));
             }
             let masks = self.directions.view().slice(0..tile.len());
-            linalg::multiply_into(&mut self.squares, masks, self.atoms.squared().t());
+            self.atoms.squares().multiply(masks, &mut self.squares);
         }
     }
 
@@ -59,7 +59,7 @@ impl<'a, T: Real> Direct<'a, T> {
     fn add(&mut self, tile: &Tile<T>, signal: usize, slot: usize) -> Option<T> {
         let (pursuit, basis) = &mut self.signals[signal];
         let (atom, direction) = (pursuit.next?, self.directions.row_mut(slot));
-        copy_observed(direction, self.atoms.scaled.row(atom), tile.observed(signal));
+        self.atoms.write(atom, direction, tile.observed(signal));
         for earlier in basis.chunks_exact(direction.len()) {
             let component = linalg::dot(direction, earlier);
             linalg::add_scaled(direction, -component, earlier);

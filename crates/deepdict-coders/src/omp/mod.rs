@@ -76,11 +76,12 @@ impl Omp {
         let steps = self.nonzeros.unwrap_or(usize::MAX).min(atoms.count()).min(atoms.features());
         let likely_steps = if self.max_residual.is_some() { steps.min(16) } else { steps };
         if let Some(gram) = batch.gram(atoms, likely_steps - 1) {
-            let rows = batch.tile_rows(128, 4);
+            let rows = batch.tile_rows(96, 4);
             return Plan::new(rows, move || gram::FromGram::new(self, atoms, gram, steps, rows));
         }
         let bytes = size_of::<T>() * (3 * atoms.stride() + likely_steps * atoms.features());
-        let rows = batch.tile_rows(((128 << 20) / bytes).min(128), 2);
+        let rows = batch.tile_rows(((128 << 20) / bytes).min(96), 2);
+        atoms.expect_tiles(rows);
         Plan::new(rows, move || direct::Direct::new(self, atoms, steps, rows))
     }
 }

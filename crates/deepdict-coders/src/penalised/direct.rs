@@ -6,7 +6,8 @@
 use super::Goal;
 use super::problem::{Conditions, Problem, Shortlist, Solver, UNREACHABLE, set_thresholds};
 use crate::atoms::{Atoms, padded};
-use crate::tile::{Output, Tile, Worker, copy_observed};
+use crate::scan::WIDEST;
+use crate::tile::{Output, Tile, Worker};
 use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
 use deepdict_core::{Matrix, Real, Result, View, linalg};
 
@@ -15,7 +16,7 @@ const MOST_ROUNDS: usize = 200;
 /// The size of a working set around `active` atoms. Its Gram matrix costs about as much as a
 /// product with all atoms when the size is the root of their number.
 fn working_size<T: Real>(atoms: &Atoms<T>, active: usize) -> usize {
-    padded::<T>(active + (active / 2).max(atoms.count().isqrt() / 2).max(8)).min(atoms.stride())
+    (active + (active / 2).max(atoms.count().isqrt() / 3).max(8)).next_multiple_of(WIDEST)
 }
 
 /// A signal's likely cost, counted in products with all atoms.
@@ -127,26 +128,26 @@ impl<'a, T: Real, S: Solver<T>> Direct<'a, T, S> {
         let active = solution.atoms.len();
         let mut members = std::mem::take(&mut solution.atoms);
         members.extend(self.shortlist.entries.iter().map(|entry| entry.1));
-        let (size, features) = (padded::<T>(members.len()), self.atoms.features());
-        self.scratch.resize(size * (size + 2 + features), T::zero());
-        let (gram, rest) = self.scratch.split_at_mut(size * size);
-        let (correlations, rest) = rest.split_at_mut(size);
-        let (thresholds, rows) = rest.split_at_mut(size);
+        let (size, features) = (members.len(), self.atoms.features());
+        let stride = padded::<T>(size);
+        self.scratch.resize((size + 2) * stride + size * features, T::zero());
+        let (gram, rest) = self.scratch.split_at_mut(size * stride);
+        let (correlations, rest) = rest.split_at_mut(stride);
+        let (thresholds, rows) = rest.split_at_mut(stride);
+        correlations.fill(T::zero());
+        thresholds.fill(T::of(UNREACHABLE));
         let values = tile.signals().row(signal);
-        for (at, row) in rows.chunks_exact_mut(features).enumerate() {
-            if let Some(&atom) = members.get(at) {
-                copy_observed(row, self.atoms.scaled.row(atom as usize), tile.observed(signal));
-                thresholds[at] = self.thresholds[atom as usize];
-            } else {
-                row.fill(T::zero());
-                thresholds[at] = T::of(UNREACHABLE);
-            }
-            correlations[at] = linalg::dot(row, values);
+        for (at, (row, &atom)) in rows.chunks_exact_mut(features).zip(&members).enumerate() {
+            self.atoms.write(atom as usize, row, tile.observed(signal));
+            (correlations[at], thresholds[at]) =
+                (linalg::dot(row, values), self.thresholds[atom as usize]);
         }
         let Ok(rows) = View::new(size, features, rows) else { return false };
-        linalg::multiply_into(gram, rows, rows.t());
-        for (at, &atom) in members.iter().enumerate() {
-            gram[at * size + at] += self.atoms.ridge[atom as usize];
+        linalg::multiply_into(&mut gram[..size * size], rows, rows.t());
+        for (at, &atom) in members.iter().enumerate().rev() {
+            gram.copy_within(at * size..(at + 1) * size, at * stride);
+            gram[at * stride + size..(at + 1) * stride].fill(T::zero());
+            gram[at * stride + at] += T::of(self.atoms.ridge(atom as usize));
         }
 
         let conditions = Conditions::new(&self.goal, tile.norms[signal]);

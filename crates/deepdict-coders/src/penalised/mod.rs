@@ -1,6 +1,7 @@
 //! The lasso and the elastic net.
 
 mod active_set;
+mod descent;
 mod direct;
 mod fista;
 mod gram;
@@ -10,7 +11,10 @@ mod problem;
 use crate::Penalty;
 use crate::atoms::Atoms;
 use crate::batch::{Batch, Plan};
+use active_set::ActiveSet;
 use deepdict_core::{Real, Result, check};
+use descent::{Descent, Sweeper};
+use gram::FromGram;
 use problem::Solver;
 
 /// The exact solution of
@@ -18,7 +22,8 @@ use problem::Solver;
 /// `min ½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`, optionally with `a ≥ 0`.
 ///
 /// With `l2 = 0` this is the lasso. The method is an active set in the manner of Lawson and
-/// Hanson (1974), so coherent or repeated atoms do not slow it down.
+/// Hanson (1974), so coherent or repeated atoms do not slow it down. Dense non-negative codes
+/// on a few well-conditioned atoms come from coordinate descent instead, certified to the tolerance.
 ///
 /// ```
 /// use deepdict_coders::{Coder, ElasticNet};
@@ -93,7 +98,14 @@ impl ElasticNet {
     goal_setters!();
 
     pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
-        self.goal.plan(atoms, batch, active_set::ActiveSet::new)
+        let gram = batch.gram(atoms, direct::passes(atoms));
+        let sweeper = gram.and_then(|_| Sweeper::new(&self.goal, atoms, batch.signals.rows()));
+        let Some((gram, sweeper)) = gram.zip(sweeper) else {
+            return self.goal.plan(atoms, batch, ActiveSet::new);
+        };
+        let rows = batch.tile_rows(descent::TILE_ROWS, 2);
+        let exact = move || FromGram::new(self.goal, atoms, gram, rows, ActiveSet::new());
+        Plan::new(rows, move || Descent::new(exact(), sweeper.clone()))
     }
 }
 
@@ -144,10 +156,11 @@ impl Goal {
         solver: impl Fn() -> S + Sync + 'a,
     ) -> Plan<'a, T> {
         if let Some(gram) = batch.gram(atoms, direct::passes(atoms)) {
-            let rows = batch.tile_rows(128, 4);
-            return Plan::new(rows, move || gram::FromGram::new(self, atoms, gram, rows, solver()));
+            let rows = batch.tile_rows(96, 4);
+            return Plan::new(rows, move || FromGram::new(self, atoms, gram, rows, solver()));
         }
-        let rows = batch.tile_rows(((64 << 20) / (size_of::<T>() * atoms.stride())).min(256), 2);
+        let rows = batch.tile_rows(((64 << 20) / (size_of::<T>() * atoms.stride())).min(192), 2);
+        atoms.expect_tiles(rows);
         Plan::new(rows, move || direct::Direct::new(self, atoms, rows, solver()))
     }
 }

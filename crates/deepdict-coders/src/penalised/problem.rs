@@ -10,7 +10,7 @@ use crate::atoms::Atoms;
 use crate::scan::{Best, blocks, blocks_mut, subtract};
 use crate::tile::is_single;
 use deepdict_core::Real;
-use deepdict_core::simd::Lanes;
+use deepdict_core::simd::{self, Lanes};
 
 /// A threshold that no pull reaches, as signals and atoms have lengths near 1.
 pub(super) const UNREACHABLE: f64 = 1e3;
@@ -81,10 +81,15 @@ pub(super) fn set_thresholds<T: Real>(
 ) {
     let level = goal.penalty.l1 * scale;
     let (real, padding) = thresholds.split_at_mut(atoms.count());
-    for (threshold, inverse) in real.iter_mut().zip(&atoms.inverse_lengths) {
-        let weight = level * inverse;
-        *threshold = T::of(if weight < UNREACHABLE { weight } else { UNREACHABLE });
-    }
+    simd::vectorised(
+        #[inline(always)]
+        || {
+            for (threshold, atom_scale) in real.iter_mut().zip(&atoms.scales) {
+                let weight = level * atom_scale;
+                *threshold = T::of(if weight < UNREACHABLE { weight } else { UNREACHABLE });
+            }
+        },
+    );
     padding.fill(T::of(UNREACHABLE));
 }
 

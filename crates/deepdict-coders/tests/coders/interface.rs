@@ -39,6 +39,20 @@ fn a_mask_is_the_same_as_deleting_the_features() {
 }
 
 #[test]
+fn sparse_signals_on_many_atoms_get_the_same_codes_in_a_batch_as_alone() {
+    let (atoms, dense) = (rows(2100, 30, 0.5, 9), rows(17, 30, 0.5, 10));
+    let signals =
+        Matrix::from_fn(17, 30, |i, j| if (j + i / 6) % 3 == 0 { 0.0 } else { dense.row(i)[j] });
+    for coder in &coders(1.0)[..3] {
+        let codes = PATHS[3].encode(*coder, &atoms, &signals);
+        for row in 0..17 {
+            let alone = PATHS[3].encode(*coder, &atoms, &signals.view().select(&[row]));
+            assert!(distance(codes.row(row), alone.row(0)) < 1e-4, "{coder:?}");
+        }
+    }
+}
+
+#[test]
 fn the_thread_count_changes_no_byte() {
     let (atoms, signals) = (rows(50, 20, 0.5, 5), rows(700, 20, 0.5, 6));
     let pools =

@@ -28,8 +28,8 @@ fn assert_optimal(coder: impl Coder, atoms: &Matrix<f64>, signals: &Matrix<f64>)
         assert!(!penalty.nonnegative || codes.values().iter().all(|&code| code >= 0.0));
         for (row, signal) in signals.view().iter().enumerate() {
             let bound = dual_bound(penalty, atoms, signal, witness.row(row));
-            let gap = objective(penalty, atoms, signal, codes.row(row)) / bound - 1.0;
-            assert!(gap.abs() <= 1e-6, "{coder:?} on {path:?}, row {row}: gap {gap}");
+            let gap = objective(penalty, atoms, signal, codes.row(row)) - bound;
+            assert!(gap.abs() <= 1e-6 * bound, "{coder:?} on {path:?}, row {row}: gap {gap}");
         }
     }
 }
@@ -51,6 +51,17 @@ fn the_duality_gap_closes_on_many_shapes() {
         for (l1, l2) in [(0.2, 0.0), (0.02, 0.0), (0.01, 0.01), (0.0, 0.5)] {
             assert_both_optimal(l1, l2, &atoms, &signals);
         }
+    }
+}
+
+#[test]
+fn large_batches_of_dense_nonnegative_codes_reach_the_minimum() {
+    for (count, features, coherence, l2) in
+        [(23, 60, 0.0, 0.0), (23, 60, 1.5, 0.0), (41, 30, 0.3, 0.05)]
+    {
+        let atoms = scaled(&rows(count, features, coherence, 1), |atom| [0.5, 1.0, 2.0][atom % 3]);
+        let signals = scaled(&rows(600, features, 0.5, 2), |row| [0.0, 0.25, 1.0, 64.0][row % 4]);
+        assert_optimal(ElasticNet::new(0.005).l2(l2).nonnegative(true), &atoms, &signals);
     }
 }
 
