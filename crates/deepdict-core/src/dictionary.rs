@@ -34,7 +34,7 @@ impl<T: Real> Dictionary<T> {
 
     /// Copies the dictionary in `f64`.
     pub fn widened(&self) -> Dictionary<f64> {
-        Dictionary { atoms: self.atoms().cast() }
+        Dictionary { atoms: Arc::new(self.atoms().cast()) }
     }
 
     /// The atoms × features matrix.
