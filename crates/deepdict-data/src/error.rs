@@ -24,7 +24,7 @@ pub enum Error {
     NoPart { path: PathBuf, part: Part },
     /// A known data set is not on this machine, and could not be fetched.
     #[error("{name} is not available: {cause}\n{advice}")]
-    Unavailable { name: &'static str, cause: String, advice: String },
+    Unavailable { name: String, cause: String, advice: String },
     /// A parameter was refused, or the work was cancelled.
     #[error(transparent)]
     Core(#[from] deepdict_core::Error),

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::error::{invalid, require};
 use std::path::Path;
 
-/// Bytes of one array, table, archive or data set, unpacked: 64 GiB.
+/// Bytes of one array, table or data set, unpacked: 64 GiB.
 pub const DATA_BYTES: u64 = 1 << 36;
 /// Bytes of one decoded image: 512 MiB, which is 178 megapixels of 8-bit colour.
 pub const IMAGE_BYTES: u64 = 1 << 29;
@@ -18,6 +18,8 @@ pub const DIMENSIONS: usize = 8;
 pub const CLASSES: usize = 1 << 16;
 /// Folders within folders, in a data set of images.
 pub const FOLDER_DEPTH: usize = 16;
+/// Bytes of a download, and of an archive when it is unpacked: 8 GiB.
+pub const ARCHIVE_BYTES: u64 = 1 << 33;
 /// Files in an archive.
 pub const ARCHIVE_FILES: usize = 1 << 20;
 

@@ -1,7 +1,7 @@
 //! Opens a path as a data set, whatever its format.
 
 use crate::error::{At, Error, invalid, require};
-use crate::formats::{cifar, folders, idx, npz, picture};
+use crate::formats::{amat, cifar, folders, idx, npz, picture};
 use crate::listing::{Listing, extension, lower_name};
 use crate::{Dataset, Labels, Recipe, Result, labels, read_array, read_labels, table};
 use deepdict_core::{Progress, Silent, Source, check};
@@ -110,7 +110,7 @@ fn is_part(file: &Path) -> bool {
     let is_result = ["pred", "code", "result"].iter().any(|word| name.contains(word));
     Part::is_named_in(&name)
         && !is_result
-        && ["csv", "tsv", "npy", "npz"].contains(&extension(file).as_str())
+        && ["amat", "csv", "tsv", "npy", "npz"].contains(&extension(file).as_str())
 }
 
 impl Reader {
@@ -167,6 +167,8 @@ impl Reader {
             folders::read_images(vec![file.to_owned()], None, self, file, progress)
         } else if table::is_table(file) {
             table::read_dataset(file, self)
+        } else if extension(file) == "amat" {
+            amat::read(file)
         } else if extension(file) == "npz" {
             npz::read_dataset(file, self)
         } else if let Some(data) = cifar::read_file(file)? {

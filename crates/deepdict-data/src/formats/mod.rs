@@ -1,5 +1,6 @@
 //! One module for each file format.
 
+pub mod amat;
 pub mod cifar;
 mod elements;
 pub mod folders;

@@ -105,6 +105,11 @@ pub fn read_image(path: impl AsRef<Path>) -> Result<Picture> {
     Ok(Picture::of(&decode(path.as_ref())?))
 }
 
+/// Like [`read_image`], for a file that is already in memory. Errors call it `name`.
+pub fn decode_image(bytes: &[u8], name: &str) -> Result<Picture> {
+    Ok(Picture::of(&decode_bytes(bytes, name.as_ref())?))
+}
+
 fn unreadable(path: &Path) -> impl Fn(image::ImageError) -> crate::Error {
     move |error| invalid(path, format!("the image cannot be read: {error}"))
 }
@@ -141,9 +146,12 @@ pub fn measure(path: &Path) -> Result<Shape> {
 }
 
 pub fn decode(path: &Path) -> Result<DynamicImage> {
-    let bytes = load(path)?;
-    require!(!is_cut_jpeg(&bytes), path, "the file is truncated: the JPEG image has no end");
-    let (decoder, orientation) = decoder(&bytes, path)?;
+    decode_bytes(&load(path)?, path)
+}
+
+fn decode_bytes(bytes: &[u8], path: &Path) -> Result<DynamicImage> {
+    require!(!is_cut_jpeg(bytes), path, "the file is truncated: the JPEG image has no end");
+    let (decoder, orientation) = decoder(bytes, path)?;
     let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable(path))?;
     image.apply_orientation(orientation);
     Ok(image)
