@@ -1,0 +1,39 @@
+//! Checks on an output path, made before any work starts.
+
+use anyhow::{Context, Result, ensure};
+use deepdict_core::files;
+use std::path::Path;
+
+/// Fails if `output` cannot be written, or if writing it would replace one of the `inputs`.
+pub fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
+    let name = output.display();
+    for input in inputs {
+        ensure!(!is_read(output, input), "the output {name} is also an input; choose another name");
+    }
+    if let Some(folder) = output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        ensure!(folder.is_dir(), "cannot write {name}: there is no folder {}", folder.display());
+    }
+    files::check_writable(output).with_context(|| format!("cannot write {name}"))
+}
+
+/// The extension of `output` in lower case, which must be one of `known`.
+pub fn extension(output: &Path, known: &[&'static str]) -> Result<&'static str> {
+    let found = output.extension().unwrap_or_default();
+    let matched = known.iter().copied().find(|known| found.eq_ignore_ascii_case(known));
+    matched.with_context(|| {
+        format!("the output {} must end in .{}", output.display(), known.join(" or ."))
+    })
+}
+
+fn is_read(output: &Path, input: &Path) -> bool {
+    if !output.is_file() {
+        return false;
+    }
+    if input.is_file() {
+        return same_file::is_same_file(output, input).unwrap_or(false);
+    }
+    let (Ok(output), Ok(folder)) = (output.canonicalize(), input.canonicalize()) else {
+        return false;
+    };
+    output.starts_with(folder) && deepdict_data::is_data_file(&output)
+}

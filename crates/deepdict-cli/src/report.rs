@@ -1,0 +1,47 @@
+//! A command's result, as lines for people or as one JSON object.
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value};
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct Report {
+    fields: Map<String, Value>,
+    text: String,
+}
+
+impl Report {
+    /// Starts a report with the `seconds` spent computing, without reading and writing files.
+    pub fn new(seconds: f64) -> Self {
+        Self::default().field("seconds", seconds)
+    }
+
+    /// Adds a field to the JSON object.
+    pub fn field(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.fields.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a line to the text.
+    pub fn line(mut self, line: impl Display) -> Self {
+        self.text += &format!("{line}\n");
+        self
+    }
+
+    pub fn print(self, json: bool) -> Result<()> {
+        let text = if json { format!("{}\n", Value::Object(self.fields)) } else { self.text };
+        match std::io::stdout().write_all(text.as_bytes()) {
+            // The reader, such as `head`, has all that it wants.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot print the result"),
+        }
+    }
+}
+
+/// Runs `work`, and gives its result with the seconds that it took.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let start = Instant::now();
+    (work(), start.elapsed().as_secs_f64())
+}
