@@ -89,25 +89,30 @@ impl<T: Real> Source for Images<'_, T> {
 
 /// Chosen samples of another [`Source`].
 #[derive(Clone, Copy)]
-pub struct Subset<'a> {
+pub struct Subset<'a, I = &'a [usize]> {
     source: &'a dyn Source,
-    indices: &'a [usize],
+    indices: I,
 }
 
-impl<'a> Subset<'a> {
+impl<'a, I: AsRef<[usize]>> Subset<'a, I> {
     /// Sample `i` is sample `indices[i]` of `source`.
-    pub fn new(source: &'a dyn Source, indices: &'a [usize]) -> Result<Self> {
-        if let Some(&last) = indices.iter().max() {
+    pub fn new(source: &'a dyn Source, indices: I) -> Result<Self> {
+        if let Some(&last) = indices.as_ref().iter().max() {
             let count = source.count();
             check::that(last < count, "a sample's index", last, format_args!("below {count}"))?;
         }
         Ok(Self { source, indices })
     }
+
+    /// The chosen samples' indices in the whole source.
+    pub fn indices(&self) -> &[usize] {
+        self.indices.as_ref()
+    }
 }
 
-impl Source for Subset<'_> {
+impl<I: AsRef<[usize]> + Sync> Source for Subset<'_, I> {
     fn count(&self) -> usize {
-        self.indices.len()
+        self.indices().len()
     }
 
     fn shape(&self) -> Shape {
@@ -115,6 +120,6 @@ impl Source for Subset<'_> {
     }
 
     fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
-        self.source.read(self.indices[index], out)
+        self.source.read(self.indices()[index], out)
     }
 }

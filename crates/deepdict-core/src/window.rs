@@ -22,11 +22,16 @@ impl Window {
         self.size.saturating_mul(self.size)
     }
 
-    /// The grid of windows over `input`, given `channels` values at each.
-    pub fn output(self, input: Shape, channels: usize) -> Result<Shape> {
+    /// Refuses a window that could slide over no image.
+    pub fn validate(self) -> Result<()> {
         check::that(self.stride > 0, "stride", self.stride, "at least 1")?;
         check::that(self.size > 0, "window", self.size, "at least 1")?;
-        check::that(self.padding < self.size, "padding", self.padding, "below the window")?;
+        check::that(self.padding < self.size, "padding", self.padding, "below the window")
+    }
+
+    /// The grid of windows over `input`, given `channels` values at each.
+    pub fn output(self, input: Shape, channels: usize) -> Result<Shape> {
+        self.validate()?;
         let padded = |side: usize| side.saturating_add(self.padding.saturating_mul(2));
         let room = padded(input.height.min(input.width));
         let fits = format_args!("at most {room} for an input of {input}");

@@ -4,6 +4,7 @@ use crate::Loss;
 use deepdict_core::{Result, Shape, Window, check};
 use serde::{Deserialize, Serialize};
 
+const MOST_LAYERS: usize = 256;
 const MOST_ATOMS: usize = 16_384;
 /// Values in one sample at any depth, and in one window.
 const MOST_VALUES: usize = 1 << 26;
@@ -75,14 +76,18 @@ impl Layer {
         Window { size: self.window, stride: self.stride, padding: self.padding }
     }
 
-    /// Checks the layer against its input, and gives the shape of its output.
-    pub fn output(&self, input: Shape) -> Result<Shape> {
+    fn validate_settings(&self) -> Result<()> {
         check::count("atoms", self.atoms, MOST_ATOMS)?;
         check::non_negative("l1", self.l1)?;
         check::positive("l2", self.l2)?;
         check::count("max_nonzeros", self.max_nonzeros.unwrap_or(1), MOST_ATOMS)?;
         let normed = self.batch_norm || self.kind == Kind::Coding;
         check::that(normed, "batch_norm", false, "true in a convolution layer")?;
+        self.sliding_window().validate()
+    }
+
+    /// Checks the layer against its input, and gives the shape of its output.
+    pub(crate) fn output(&self, input: Shape) -> Result<Shape> {
         check::count("the size of the input", input.size(), MOST_VALUES)?;
         let window = self.sliding_window();
         let output = window.output(input, self.atoms)?;
@@ -119,5 +124,16 @@ impl Architecture {
     pub fn new(input: Shape, layers: Vec<Layer>, classes: usize) -> Self {
         let tolerance = Self::DEFAULT_TOLERANCE;
         Self { input, layers, pooling: Pooling::Average, classes, loss: Loss::Relu, tolerance }
+    }
+
+    /// Checks the settings that do not depend on the input or the classes.
+    pub fn validate_settings(&self) -> Result<()> {
+        check::count("the number of layers", self.layers.len(), MOST_LAYERS)?;
+        let tolerance = self.tolerance;
+        check::that(tolerance > 0.0 && tolerance < 1.0, "tolerance", tolerance, "between 0 and 1")?;
+        let mut layers = self.layers.iter().enumerate();
+        layers.try_for_each(|(index, layer)| {
+            layer.validate_settings().map_err(|error| error.in_layer(index))
+        })
     }
 }

@@ -5,7 +5,6 @@ use deepdict_classifiers::Head;
 use deepdict_core::{Real, Result, Shape, View, check};
 use std::ops::Range;
 
-const MOST_LAYERS: usize = 256;
 const MOST_CLASSES: usize = 100_000;
 const MOST_PARAMETERS: usize = 1 << 29;
 
@@ -55,10 +54,8 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(architecture: &Architecture) -> Result<Self> {
-        check::count("the number of layers", architecture.layers.len(), MOST_LAYERS)?;
+        architecture.validate_settings()?;
         check::count("the number of classes", architecture.classes, MOST_CLASSES)?;
-        let tolerance = architecture.tolerance;
-        check::that(tolerance > 0.0 && tolerance < 1.0, "tolerance", tolerance, "between 0 and 1")?;
         let mut values = 0;
         let mut take = |size: usize| {
             values += size;

@@ -1,0 +1,33 @@
+//! Hierarchies of dictionaries, from a TOML [`Config`] to a stored [`Model`].
+//!
+//! ```
+//! use deepdict_core::{Images, Matrix, Shape, Silent};
+//! use deepdict_hierarchy::{Config, Labelled, train};
+//!
+//! let config = Config::parse("validation = 0\nlayers = [{ atoms = 8 }]\ntraining.epochs = 100")?;
+//! let signals = Matrix::from_rows(&[[1.0f32, 0.0], [0.9, 0.1], [0.0, 1.0], [0.2, 0.8]])?;
+//! let source = Images::new(&signals, Shape::flat(2))?;
+//! let classes = ["east".to_owned(), "north".to_owned()];
+//! let data = Labelled { source: &source, labels: &[0, 0, 1, 1], classes: &classes };
+//!
+//! let model = train(&config, data, 0, &mut Silent)?;
+//! assert_eq!(model.accuracy(&source, data.labels, &mut Silent)?, 1.0);
+//! # Ok::<(), deepdict_hierarchy::Error>(())
+//! ```
+
+mod checkpoint;
+mod config;
+mod container;
+mod error;
+mod labelled;
+mod model;
+mod model_file;
+mod preprocess;
+mod run;
+
+pub use config::{ClassifierConfig, Config, LayerConfig};
+pub use error::{Error, Result};
+pub use labelled::{Labelled, stratified_split};
+pub use model::{Model, Prediction};
+pub use preprocess::{Preprocess, Standardise};
+pub use run::{Run, train};

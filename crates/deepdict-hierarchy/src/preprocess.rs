@@ -1,0 +1,212 @@
+//! What is done to every sample, in training and in prediction alike.
+
+use crate::Result;
+use crate::labelled::fold_samples;
+use deepdict_core::{Shape, Source, View, check};
+use serde::{Deserialize, Serialize};
+
+/// A patch with a smaller norm is flat, and scaling it up would only scale up noise.
+const LEAST_PATCH_NORM: f32 = 1e-3;
+
+/// Steps that run in the order of the fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preprocess {
+    /// Replaces each value v by `ln(max(v, 0) + log_offset)`, which turns lighting into an offset.
+    pub log_offset: Option<f64>,
+    /// Centres each square patch of this side, in a grid without overlap, and scales it to norm 1.
+    pub unit_patches: Option<usize>,
+    /// How the training set's mean and spread are removed.
+    pub standardise: Standardise,
+}
+
+/// How the training set's mean and spread are removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standardise {
+    /// Each channel, or each feature of a flat signal, gets mean 0 and variance 1.
+    #[default]
+    Channels,
+    /// Each channel gets mean 0, and all share one scale: for features in the same unit.
+    Overall,
+    /// Nothing is removed.
+    None,
+}
+
+impl Preprocess {
+    pub(crate) fn validate(&self) -> Result<()> {
+        let offset = self.log_offset.unwrap_or(1.0);
+        check::that((1e-30..=1e30).contains(&offset), "log_offset", offset, "from 1e-30 to 1e30")?;
+        let side = self.unit_patches.unwrap_or(2);
+        Ok(check::that(side >= 2, "unit_patches", side, "at least 2")?)
+    }
+
+    /// Measures the training set.
+    pub(crate) fn fit(self, source: &dyn Source) -> Result<Preprocessor> {
+        let shape = source.shape();
+        let mut fitted = Preprocessor {
+            steps: self,
+            mean: vec![0.0; shape.channels],
+            scale: vec![1.0; shape.channels],
+        };
+        if self.standardise == Standardise::None {
+            return Ok(fitted);
+        }
+        let prepared = fitted.over(source);
+        let mean = channel_means(&prepared, |_, value| value)?;
+        let mut variance =
+            channel_means(&prepared, |channel, value| (value - mean[channel]).powi(2))?;
+        drop(prepared);
+        if self.standardise == Standardise::Overall {
+            variance = vec![variance.iter().sum::<f64>() / shape.channels as f64; shape.channels];
+        }
+        for (channel, (mean, variance)) in mean.into_iter().zip(variance).enumerate() {
+            // A channel that never varies in training carries nothing that the model could use.
+            let scale = variance.sqrt().recip() as f32;
+            (fitted.mean[channel], fitted.scale[channel]) =
+                (mean as f32, if scale.is_finite() { scale } else { 0.0 });
+        }
+        Ok(fitted)
+    }
+}
+
+fn channel_means(source: &dyn Source, term: impl Fn(usize, f64) -> f64 + Sync) -> Result<Vec<f64>> {
+    let Shape { channels, .. } = source.shape();
+    let blocks = fold_samples(
+        source,
+        || vec![0.0; channels],
+        |sums, sample| {
+            for pixel in sample.chunks_exact(channels) {
+                (0..channels)
+                    .for_each(|channel| sums[channel] += term(channel, pixel[channel].into()));
+            }
+        },
+    )?;
+    let count = (source.count() * source.shape().positions()) as f64;
+    Ok((0..channels)
+        .map(|channel| blocks.iter().map(|sums| sums[channel]).sum::<f64>() / count)
+        .collect())
+}
+
+/// [`Preprocess`] with what it measured on the training set.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Preprocessor {
+    pub steps: Preprocess,
+    pub mean: Vec<f32>,
+    pub scale: Vec<f32>,
+}
+
+impl Preprocessor {
+    /// The samples of `source`, preprocessed.
+    pub fn over<'a>(&'a self, source: &'a dyn Source) -> impl Source + 'a {
+        Preprocessed { preprocessor: self, source }
+    }
+
+    fn apply(&self, sample: &mut [f32], shape: Shape) {
+        if let Some(offset) = self.steps.log_offset {
+            sample.iter_mut().for_each(|value| *value = (value.max(0.0) + offset as f32).ln());
+        }
+        if let Some(side) = self.steps.unit_patches {
+            let row = shape.width * shape.channels;
+            let side = side.min(shape.height.max(shape.width));
+            for band in sample.chunks_mut(side * row) {
+                for left in (0..row).step_by(side * shape.channels) {
+                    unit_patch(band, row, left..row.min(left + side * shape.channels));
+                }
+            }
+        }
+        if let ([mean], [scale]) = (&self.mean[..], &self.scale[..]) {
+            // The loop below does not vectorise over a single channel.
+            return sample.iter_mut().for_each(|value| *value = (*value - mean) * scale);
+        }
+        for pixel in sample.chunks_exact_mut(shape.channels) {
+            for ((value, mean), scale) in pixel.iter_mut().zip(&self.mean).zip(&self.scale) {
+                *value = (*value - mean) * scale;
+            }
+        }
+    }
+}
+
+/// Centres and normalises these columns of a band of rows.
+fn unit_patch(band: &mut [f32], row: usize, columns: std::ops::Range<usize>) {
+    let values = || band.chunks_exact(row).flat_map(|row| &row[columns.clone()]);
+    let mean = values().sum::<f32>() / (band.len() / row * columns.len()) as f32;
+    let norm =
+        values().map(|value| (value - mean).powi(2)).sum::<f32>().sqrt().max(LEAST_PATCH_NORM);
+    for row in band.chunks_exact_mut(row) {
+        row[columns.clone()].iter_mut().for_each(|value| *value = (*value - mean) / norm);
+    }
+}
+
+struct Preprocessed<'a> {
+    preprocessor: &'a Preprocessor,
+    source: &'a dyn Source,
+}
+
+impl Source for Preprocessed<'_> {
+    fn count(&self) -> usize {
+        self.source.count()
+    }
+
+    fn shape(&self) -> Shape {
+        self.source.shape()
+    }
+
+    fn read(&self, index: usize, out: &mut [f32]) -> deepdict_core::Result<()> {
+        self.source.read(index, out)?;
+        if let Err(deepdict_core::Error::NotFinite { what, column, value, .. }) =
+            View::new(1, out.len(), out)?.validate("samples")
+        {
+            return Err(deepdict_core::Error::NotFinite { what, row: index, column, value });
+        }
+        self.preprocessor.apply(out, self.shape());
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use deepdict_core::{Images, Matrix};
+
+    fn first_sample(steps: Preprocess, rows: &[[f32; 4]], shape: Shape) -> [f32; 4] {
+        let matrix = Matrix::from_rows(rows).unwrap();
+        let (source, mut out) = (Images::new(&matrix, shape).unwrap(), [0.0; 4]);
+        steps.fit(&source).unwrap().over(&source).read(0, &mut out).unwrap();
+        out
+    }
+
+    #[test]
+    fn standardising_survives_large_offsets_and_constant_features() {
+        let rows = [[1e7, 5.0, -2e-9, 0.0], [1e7 + 2.0, 5.0, 2e-9, 0.0]];
+        let found = first_sample(Preprocess::default(), &rows, Shape::flat(4));
+        assert!(
+            found
+                .iter()
+                .zip([-1.0, 0.0, -1.0, 0.0])
+                .all(|(found, expected)| (found - expected).abs() < 1e-6)
+        );
+    }
+
+    #[test]
+    fn logarithms_and_unit_patches_undo_a_change_of_lighting() {
+        let steps = Preprocess {
+            log_offset: Some(1e-9),
+            unit_patches: Some(2),
+            standardise: Standardise::None,
+        };
+        for light in [0.1, 1.0] {
+            let found = first_sample(
+                steps,
+                &[[0.2, 0.8, 0.8, 0.2].map(|value| light * value)],
+                Shape::new(2, 2, 1),
+            );
+            assert!(
+                found
+                    .iter()
+                    .zip([-0.5, 0.5, 0.5, -0.5])
+                    .all(|(found, expected)| (found - expected).abs() < 1e-5)
+            );
+        }
+    }
+}
