@@ -44,13 +44,12 @@ impl Labels {
     /// The same labels as indices into `known`, matched by name. Classes that `known` lacks are
     /// added after it.
     pub fn matched_to(&self, known: &[String]) -> Self {
-        let exact: HashMap<&String, usize> = known.iter().zip(0..).collect();
+        let (places, own) = (text::Places::of(known), text::Places::of(&self.classes));
         let mut classes = known.to_vec();
         let mut place = |name: &String| {
-            let found = exact.get(name).copied().or_else(|| {
-                // "a" is not "A" in data that holds both.
-                text::position(known, name).filter(|&at| !self.classes.contains(&known[at]))
-            });
+            // "a" is not "A" in data that holds both.
+            let is_free = |&at: &usize| known[at] == *name || own.exactly(&known[at]).is_none();
+            let found = places.find(name).filter(is_free);
             found.unwrap_or_else(|| {
                 classes.push(name.clone());
                 classes.len() - 1

@@ -2,12 +2,13 @@
 
 use crate::error::{At, require};
 use crate::{Result, limits};
+use std::collections::HashMap;
+use std::io::Read;
 use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
 
 /// Reads UTF-8, or the encoding that a byte-order mark names. Files over `limit` bytes are refused.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    use std::io::Read;
     let limit = limit.min(limits::DATA_BYTES);
     let (file, mut bytes) = (std::fs::File::open(path).at(path)?, Vec::new());
     if file.metadata().at(path)?.len() <= limit {
@@ -31,11 +32,26 @@ pub(crate) fn loose(name: &str) -> String {
     tidy(name).trim_end_matches('.').nfkc().collect::<String>().to_lowercase()
 }
 
-/// Where `name` is among `names`: exactly, or else in one place only, loosely.
-pub(crate) fn position(names: &[String], name: &str) -> Option<usize> {
-    names.iter().position(|other| other == name).or_else(|| {
-        let key = loose(name);
-        let mut alike = (0..names.len()).filter(|&at| loose(&names[at]) == key);
-        alike.next().filter(|_| alike.next().is_none())
-    })
+/// Finds a name in a list: exactly, or else loosely if that fits one place only.
+pub(crate) struct Places {
+    exact: HashMap<String, usize>,
+    loose: HashMap<String, Option<usize>>,
+}
+
+impl Places {
+    pub fn of(names: &[String]) -> Self {
+        let mut places = HashMap::new();
+        for (at, name) in names.iter().enumerate() {
+            places.entry(loose(name)).and_modify(|place| *place = None).or_insert(Some(at));
+        }
+        Self { exact: names.iter().cloned().zip(0..).collect(), loose: places }
+    }
+
+    pub fn exactly(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).copied()
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.exactly(name).or_else(|| *self.loose.get(&loose(name))?)
+    }
 }

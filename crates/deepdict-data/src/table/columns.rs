@@ -3,7 +3,7 @@
 use super::layout::Table;
 use crate::error::{invalid, require, sample_of};
 use crate::{LabelUse, Recipe, Result, text};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 const LABEL_NAMES: [&str; 6] = ["label", "labels", "class", "target", "category", "species"];
 /// Row numbers would give the class away, in a table that is sorted by class.
@@ -20,7 +20,7 @@ pub fn is_label_name(name: &str) -> bool {
 
 impl Table<'_> {
     fn column(&self, name: &str) -> Result<usize> {
-        text::position(&self.names, name).ok_or_else(|| {
+        self.places.find(name).ok_or_else(|| {
             let known = match self.has_header {
                 true => format!("its columns are {}", sample_of(&self.names)),
                 false => format!("it has no header, so its columns are 1 to {}", self.names.len()),
@@ -104,10 +104,6 @@ impl Table<'_> {
             self.path,
             "the table needs a header with the columns {expected}"
         );
-        let exact: HashMap<&String, usize> = self.names.iter().zip(0..).collect();
-        names
-            .iter()
-            .map(|name| exact.get(name).map_or_else(|| self.column(name), |&at| Ok(at)))
-            .collect()
+        names.iter().map(|name| self.column(name)).collect()
     }
 }

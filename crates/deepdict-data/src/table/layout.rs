@@ -18,6 +18,7 @@ pub struct Table<'a> {
     skip: usize,
     /// The columns' names; without a header, their numbers counting from 1.
     pub names: Vec<String>,
+    pub places: text::Places,
     pub has_header: bool,
     /// The first rows of data.
     pub sample: Vec<Vec<String>>,
@@ -87,6 +88,21 @@ fn first_rows(text: &str, separator: u8, path: &Path) -> Result<Vec<Vec<String>>
     Ok(rows)
 }
 
+/// The separator that splits the first rows into the most numbers, and those rows.
+fn best_split(text: &str, path: &Path) -> Result<(u8, Vec<Vec<String>>)> {
+    let (mut best, mut most) = ((b',', first_rows(text, b',', path)?), 0);
+    for separator in SEPARATORS {
+        let rows = first_rows(text, separator, path)?;
+        let numbers = rows.iter().filter(|row| row.len() > 1).map(|row| numbers_in(row)).sum();
+        // Spaces also stand inside names and numbers, so they are the last resort.
+        let plausible = separator != b' ' || numbers > rows.len() && 2 * most < rows.len();
+        if numbers > most && plausible {
+            (best, most) = ((separator, rows), numbers);
+        }
+    }
+    Ok(best)
+}
+
 fn numbers_in(row: &[String]) -> usize {
     row.iter().filter(|cell| is_number(cell)).count()
 }
@@ -98,18 +114,7 @@ fn filled(row: &[String]) -> usize {
 impl<'a> Table<'a> {
     /// `is_label` tells a header whose other names are numbers, such as wavelengths.
     pub fn find(text: &'a str, path: &'a Path, is_label: impl Fn(&str) -> bool) -> Result<Self> {
-        let (mut separator, mut rows, mut best) = (b',', first_rows(text, b',', path)?, 0);
-        for candidate in SEPARATORS {
-            let split = first_rows(text, candidate, path)?;
-            let numbers = split.iter().filter(|row| row.len() > 1).map(|row| numbers_in(row)).sum();
-            // Spaces also stand inside names and numbers, so they are the last resort.
-            if numbers > best
-                && (candidate != b' '
-                    || best == 0 && split[split.len() / 2].len() > 1 && numbers > split.len())
-            {
-                (separator, rows, best) = (candidate, split, numbers);
-            }
-        }
+        let (separator, mut rows) = best_split(text, path)?;
         require!(!rows.is_empty(), path, "the file is empty");
         let mut widths: Vec<usize> = rows.iter().map(|row| filled(row)).collect();
         let usual = *widths.select_nth_unstable(rows.len() / 2).1;
@@ -147,7 +152,7 @@ impl<'a> Table<'a> {
             let problem = format!("the header has {names} names, but the rows have {cells} cells");
             return Err(invalid(path, format!("{problem}; {advice}")));
         }
-        let names = if has_header {
+        let names: Vec<String> = if has_header {
             // NumPy writes its header as a comment.
             first.iter().map(|name| text::tidy(name.strip_prefix("# ").unwrap_or(name))).collect()
         } else {
@@ -157,7 +162,14 @@ impl<'a> Table<'a> {
         let skip = start + usize::from(has_header);
         let sample = rows.split_off(skip);
         require!(!sample.is_empty(), path, "the table has no rows of numbers below its header");
-        Ok(Self { text, separator, skip, names, has_header, sample, path })
+        let (places, mut unchecked) = (text::Places::of(&names), sample.len());
+        let table = Self { text, separator, skip, names, places, has_header, sample, path };
+        // A row that is too long would mislead the choice of columns.
+        table.scan(|_| {
+            unchecked -= 1;
+            Ok(unchecked > 0)
+        })?;
+        Ok(table)
     }
 
     /// Visits the rows of data until `visit` returns false.

@@ -106,21 +106,14 @@ impl Table<'_> {
             if cell.is_empty() || numeric && cell.eq_ignore_ascii_case("nan") {
                 return Err(self.fault(row, column, "is not a class; every row needs a label"));
             }
-            if cell.lines().count() > 2 {
-                return Err(self.fault(
-                    row,
-                    column,
-                    "runs over many lines; is a quote not closed?",
-                ));
+            if cell.contains(['\n', '\r']) {
+                return Err(self.fault(row, column, "has a line break; is a quote not closed?"));
             }
             // 3.0 and 3,0 are class 3, but 007 stays as it is written.
             let marked = numeric && cell.contains(['.', ',', 'e', 'E']);
             let value = marked.then(|| cell.replace(',', ".").parse().ok()).flatten();
-            names.push(
-                value
-                    .and_then(labels::whole)
-                    .unwrap_or_else(|| cell.replace(',', if marked { "." } else { "," })),
-            );
+            let written = || if marked { cell.replace(',', ".") } else { cell.to_owned() };
+            names.push(value.and_then(labels::whole).unwrap_or_else(written));
             Ok(true)
         })?;
         let labels = Labels::from_names(&names, self.path)?;
@@ -132,6 +125,13 @@ impl Table<'_> {
     fn refuse_slips(&self, labels: &Labels, column: usize) -> Result<()> {
         let mut spellings: HashMap<String, (&String, usize)> = HashMap::new();
         for (name, count) in labels.classes().iter().zip(labels.counts()) {
+            let is_summary =
+                ["total", "grand total", "sum", "mean", "average"].contains(&&*text::loose(name));
+            require!(
+                count > 1 || !is_summary,
+                self.path,
+                "the row {name:?} is not a sample; delete it"
+            );
             let Some((other, others)) = spellings.insert(text::loose(name), (name, count)) else {
                 continue;
             };
