@@ -1,7 +1,7 @@
 //! The loop of MOD and K-SVD: code every signal, update the atoms, replace wasted ones.
 
 use crate::learner::Settings;
-use crate::replace::{self, Usage};
+use crate::replace::{Candidates, Usage};
 use crate::statistics::Statistics;
 use crate::{Learned, Method, Stop, ksvd, residual};
 use deepdict_coders::{Coder, Encoded};
@@ -9,7 +9,7 @@ use deepdict_core::{Dictionary, Matrix, Progress, Real, Result, View, linalg, ra
 
 /// Signals that MOD codes at a time.
 const BLOCK_ROWS: usize = 16_384;
-/// Signals among which replacements are sought, besides one for each wasted atom.
+/// The most signals among which replacements are sought, besides one for each wasted atom.
 const CANDIDATES: usize = 2048;
 /// Passes that an atom drawn on trial gets to prove itself.
 const TRIAL: usize = 4;
@@ -113,11 +113,14 @@ fn replace<T: Real>(
     }
     let mut generator = random::stream(settings.seed, learned.history.len() as u64);
     let mut rows = random::permutation(signals.rows(), &mut generator);
-    rows.truncate(CANDIDATES + wasted.len());
+    // Never all the signals, or a replacement that failed would be tried again and again.
+    rows.truncate(CANDIDATES.min(signals.rows().div_ceil(4)) + wasted.len());
     let sample = signals.select(&rows);
     let codes = settings.coder.prepare(learned)?.encode(&sample)?;
     let residuals = residual::residuals(sample.clone(), &codes, learned.atoms());
-    let fresh = replace::replacements(sample.view(), &residuals, wasted.len());
+    let (signals, residuals) = (sample.view(), residuals.view());
+    let candidates = Candidates { signals, codes: &codes, residuals, atoms: learned.atoms() };
+    let fresh = candidates.replacements(wasted.len());
     let mut atoms = learned.dictionary.clone().into_matrix();
     wasted.iter().zip(&fresh).for_each(|(&atom, fresh)| atoms.row_mut(atom).copy_from_slice(fresh));
     learned.dictionary = Dictionary::new(atoms)?;

@@ -107,8 +107,8 @@ impl<M> Learner<M> {
         self
     }
 
-    /// Whether atoms that are hardly used, or nearly repeat another, give way to what the
-    /// dictionary misses of the signals that it represents worst (default true).
+    /// Whether atoms that are hardly used, nearly repeat another or are worth far less than the
+    /// rest are drawn again from the signals that are represented worst (default true).
     pub fn replace_atoms(mut self, replace: bool) -> Self {
         self.settings.replace_atoms = replace;
         self

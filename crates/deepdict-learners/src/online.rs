@@ -1,7 +1,7 @@
 //! Online learning on mini-batches.
 
 use crate::learner::Settings;
-use crate::replace::{self, Usage};
+use crate::replace::{Candidates, Usage};
 use crate::statistics::Statistics;
 use crate::{Learned, residual};
 use deepdict_coders::Coder;
@@ -10,7 +10,7 @@ use deepdict_core::{Dictionary, Matrix, Progress, Real, Result, View, linalg, ra
 /// Batch `t` weighs `t` to this power, so that codes from early, poor atoms fade.
 const RECENCY: i32 = 4;
 /// Atoms are judged once they have been used this many times on average.
-const USES_TO_JUDGE: f64 = 200.0;
+const USES_TO_JUDGE: f64 = 100.0;
 
 pub(crate) fn run<T: Real>(
     settings: &Settings,
@@ -44,7 +44,10 @@ pub(crate) fn run<T: Real>(
         let early = done < settings.iterations - settings.iterations / 4;
         if settings.replace_atoms && early && usage.mean() >= USES_TO_JUDGE {
             let wasted = usage.wasted(learned.atoms(), penalty.nonnegative, true);
-            let fresh = replace::replacements(batch.view(), &residuals, wasted.len());
+            let (signals, residuals) = (batch.view(), residuals.view());
+            let candidates =
+                Candidates { signals, codes: &codes, residuals, atoms: learned.atoms() };
+            let fresh = candidates.replacements(wasted.len());
             for (&atom, fresh) in wasted.iter().zip(&fresh) {
                 statistics.forget(atom, atoms.row(atom));
                 atoms.row_mut(atom).iter_mut().zip(fresh).for_each(|(to, from)| *to = from.wide());

@@ -1,13 +1,13 @@
 //! Puts wasted atoms back to work.
 
-use deepdict_core::{Matrix, Real, SparseCodes, View, linalg};
+use deepdict_core::{Real, SparseCodes, View, linalg};
 
 /// Atoms whose inner product is above this repeat each other.
 const MOST_COHERENCE: f64 = 0.99;
 /// Atoms used less than this share of the average are wasted.
 const LEAST_USE: f64 = 0.02;
 /// The least valuable atom is drawn again if it is worth less than this share of the median.
-const LEAST_VALUE: f64 = 0.3;
+const LEAST_VALUE: f64 = 0.25;
 const BLOCK: usize = 512;
 
 /// How much the signals have used each atom.
@@ -75,27 +75,66 @@ impl Usage {
     }
 }
 
-/// Up to `count` distinct unit atoms from the longest residuals. Those that are mere rounding
-/// of their signals are passed over.
-pub(crate) fn replacements<T: Real>(
-    signals: View<T>,
-    residuals: &Matrix<T>,
-    count: usize,
-) -> Vec<Vec<T>> {
-    let rounding = |row| T::epsilon().wide().sqrt() * linalg::norm(signals.row(row));
-    let lengths = residuals.view().iter().map(linalg::norm).enumerate();
-    let mut worst: Vec<_> = lengths.filter(|&(row, length)| length > rounding(row)).collect();
-    worst.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut chosen: Vec<Vec<T>> = Vec::new();
-    for (row, _) in worst {
-        if chosen.len() == count {
-            break;
+/// Coded signals, from which replacements are drawn.
+pub(crate) struct Candidates<'a, T> {
+    pub signals: View<'a, T>,
+    pub codes: &'a SparseCodes<T>,
+    pub residuals: View<'a, T>,
+    pub atoms: View<'a, T>,
+}
+
+impl<T: Real> Candidates<'_, T> {
+    /// Up to `count` distinct unit atoms from badly represented signals. Residuals that are mere
+    /// rounding are passed over.
+    pub fn replacements(&self, count: usize) -> Vec<Vec<T>> {
+        let rounding = |row| T::epsilon().wide() * linalg::norm(self.signals.row(row)).powi(2);
+        let errors = self.residuals.iter().map(|row| linalg::norm(row).powi(2)).enumerate();
+        let mut worst: Vec<_> = errors.filter(|&(row, error)| error > rounding(row)).collect();
+        worst.sort_by(|a, b| b.1.total_cmp(&a.1));
+        // An atom's worst signal speaks for all its signals, so overworked atoms are split first.
+        let mut speakers = vec![None; self.atoms.rows()];
+        for at in 0..worst.len() {
+            if let Some((atom, _)) = self.main_atom(worst[at].0) {
+                let speaker = *speakers[atom].get_or_insert(at);
+                worst[speaker].1 += if speaker == at { 0.0 } else { worst[at].1 };
+            }
         }
-        let mut atom = residuals.row(row).to_vec();
-        linalg::normalise(&mut atom);
-        if !chosen.iter().any(|other| linalg::dot(other, &atom).abs().wide() > MOST_COHERENCE) {
-            chosen.push(atom);
+        worst.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut chosen: Vec<Vec<T>> = Vec::new();
+        for (row, _) in worst {
+            if chosen.len() == count {
+                break;
+            }
+            let atom = self.atom_for(row);
+            if !chosen.iter().any(|other| repeats(other, &atom)) {
+                chosen.push(atom);
+            }
         }
+        chosen
     }
-    chosen
+
+    /// The atom with a signal's largest code, and that code.
+    fn main_atom(&self, row: usize) -> Option<(usize, T)> {
+        let (used, values) = self.codes.row(row);
+        let codes = used.iter().zip(values).map(|(&atom, &code)| (atom as usize, code));
+        codes.max_by(|a, b| a.1.wide().abs().total_cmp(&b.1.wide().abs()))
+    }
+
+    /// What a signal wishes its main atom were, or else, if that is no change, its residual.
+    fn atom_for(&self, row: usize) -> Vec<T> {
+        let mut residual = self.residuals.row(row).to_vec();
+        if let Some((atom, code)) = self.main_atom(row) {
+            let (main, mut wish) = (self.atoms.row(atom), residual.clone());
+            linalg::add_scaled(&mut wish, code, main);
+            if linalg::normalise(&mut wish) > 0.0 && !repeats(&wish, main) {
+                return wish;
+            }
+        }
+        linalg::normalise(&mut residual);
+        residual
+    }
+}
+
+fn repeats<T: Real>(a: &[T], b: &[T]) -> bool {
+    linalg::dot(a, b).abs().wide() > MOST_COHERENCE
 }

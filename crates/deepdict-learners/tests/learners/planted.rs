@@ -63,7 +63,8 @@ fn repeated_and_unusable_atoms_are_replaced() {
         let learner = Learner::with_method(method, 50, Omp::nonzeros(3)).start(&start);
         let learned = learner.clone().iterations(100).fit(&signals).unwrap();
         assert!(learned.replaced >= 3, "{method:?}");
-        assert!(recovered(&truth, &learned) >= 48, "{method:?}");
+        let found = recovered(&truth, &learned);
+        assert!(found >= 48, "{method:?} found {found} in {} iterations", learned.history.len());
         let kept = learner.replace_atoms(false).fit(&signals).unwrap();
         assert_eq!((kept.replaced, kept.atoms().row(2)), (0, start.atoms().row(2)));
     }
