@@ -9,20 +9,8 @@ use std::ops::Range;
 
 /// Patches in one parallel task.
 const BAND: usize = 4096;
-
-/// Weighted sums over consecutive pixels.
-struct Canvas<T> {
-    first: usize,
-    sums: Vec<T>,
-    weights: Vec<T>,
-}
-
-impl<T: Real> Canvas<T> {
-    fn new(pixels: Range<usize>, channels: usize) -> Self {
-        let zeros = vec![T::zero(); pixels.len() * channels];
-        Self { first: pixels.start * channels, sums: zeros.clone(), weights: zeros }
-    }
-}
+/// The noisy image's share of the result, which gives back a little of the finest texture.
+const NOISY_SHARE: f64 = 0.02;
 
 pub(super) struct Averager<'a, T> {
     pub patches: Patches<'a, T>,
@@ -35,27 +23,37 @@ pub(super) struct Averager<'a, T> {
 impl<T: Real> Averager<'_, T> {
     pub fn run(&self, progress: &mut dyn Progress) -> Result<Vec<T>> {
         let (shape, count) = (self.patches.shape, self.patches.count());
-        let mut whole = Canvas::new(0..shape.positions(), shape.channels);
+        let mut whole = vec![T::zero(); shape.size()];
         let round = 8 * BAND * rayon::current_num_threads();
         for start in (0..count).step_by(round) {
             let end = count.min(start + round);
             let firsts = (start..end).into_par_iter().step_by(BAND).with_max_len(1);
             let bands: Vec<_> = firsts.map(|at| self.band(at..end.min(at + BAND))).collect();
             for band in bands {
-                let band = band?;
-                linalg::add_scaled(&mut whole.sums[band.first..], T::one(), &band.sums);
-                linalg::add_scaled(&mut whole.weights[band.first..], T::one(), &band.weights);
+                let (first, sums) = band?;
+                linalg::add_scaled(&mut whole[first..], T::one(), &sums);
             }
             progress.report("denoising", end, count, None)?;
         }
-        whole.sums.iter_mut().zip(whole.weights).for_each(|(sum, weight)| *sum /= weight);
-        Ok(whole.sums)
+        let size = self.patches.size;
+        let covering =
+            |at: usize, side: usize| at.min(side - size) + 1 - (at + 1).saturating_sub(size);
+        for (pixel, sums) in whole.chunks_exact_mut(shape.channels).enumerate() {
+            let patches = covering(pixel / shape.width, shape.height)
+                * covering(pixel % shape.width, shape.width);
+            let share = T::of((1.0 - NOISY_SHARE) / patches as f64);
+            sums.iter_mut().for_each(|sum| *sum *= share);
+        }
+        linalg::add_scaled(&mut whole, T::of(NOISY_SHARE), self.patches.pixels);
+        Ok(whole)
     }
 
-    fn band(&self, listed: Range<usize>) -> Result<Canvas<T>> {
+    /// The sum of consecutive patches' reconstructions, and where in the image it starts.
+    fn band(&self, listed: Range<usize>) -> Result<(usize, Vec<T>)> {
         let (patches, shape, span) = (self.patches, self.patches.shape, self.patches.span());
         let last = patches.corner(listed.end - 1) + (patches.size - 1) * (shape.width + 1);
-        let mut canvas = Canvas::new(patches.corner(listed.start)..last + 1, shape.channels);
+        let first = patches.corner(listed.start) * shape.channels;
+        let mut canvas = vec![T::zero(); (last + 1) * shape.channels - first];
         let gathered = patches.gather(&Vec::from_iter(listed.clone()), self.bound);
         let coded = (!gathered.kept.is_empty()).then(|| self.encoder.encode(gathered.details()));
         let coded = coded.transpose()?;
@@ -67,24 +65,21 @@ impl<T: Real> Averager<'_, T> {
                 for (index, patch) in listed.enumerate() {
                     let row = kept.next_if(|(_, place)| **place == index).zip(coded.as_ref());
                     let codes = row.map_or((&[][..], &[][..]), |((row, _), coded)| coded.row(row));
-                    // Each atom lets through its share of the noise, so sparser patches count more.
-                    let weight = T::of(1.0 / (1.0 + codes.0.len() as f64).sqrt());
                     detail.fill(T::zero());
                     add_reconstruction(&mut detail, T::one(), codes, self.atoms);
                     let cycle = gathered.means.row(index).iter().cycle();
                     means.iter_mut().zip(cycle).for_each(|(to, &mean)| *to = mean);
-                    let corner = patches.corner(patch) * shape.channels - canvas.first;
+                    let corner = patches.corner(patch) * shape.channels - first;
                     for (y, line) in detail.chunks_exact(span).enumerate() {
                         let at = corner + y * shape.width * shape.channels;
-                        let sums = canvas.sums[at..][..span].iter_mut();
+                        let sums = canvas[at..][..span].iter_mut();
                         for (sum, (&x, &mean)) in sums.zip(line.iter().zip(&means)) {
-                            *sum += weight * (x + mean);
+                            *sum += x + mean;
                         }
-                        canvas.weights[at..][..span].iter_mut().for_each(|sum| *sum += weight);
                     }
                 }
             },
         );
-        Ok(canvas)
+        Ok((first, canvas))
     }
 }

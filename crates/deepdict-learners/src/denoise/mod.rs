@@ -19,7 +19,7 @@ const MOST_CHANNELS: usize = 16;
 /// Every overlapping patch of `n` values, less its mean in each channel, is coded with the fewest
 /// atoms that bring its residual within `(√n + 1.2)·σ`, which is 1.15·8σ for grey 8×8 patches.
 /// The dictionary starts as cosines and is learned from the same patches. The result averages
-/// the patches' reconstructions.
+/// the patches' reconstructions, with 2% of the noisy image.
 ///
 /// ```
 /// use deepdict_core::{Shape, random};
@@ -53,12 +53,12 @@ pub struct Denoised<T = f32> {
 
 impl Default for Denoiser {
     fn default() -> Self {
-        Self { sigma: None, patch: 8, atoms: 256, iterations: 10, seed: 0 }
+        Self { sigma: None, patch: 8, atoms: 256, iterations: 20, seed: 0 }
     }
 }
 
 impl Denoiser {
-    /// Estimates the noise level, and learns 256 atoms of 8×8 pixels in 10 iterations.
+    /// Estimates the noise level, and learns 256 atoms of 8×8 pixels in 20 iterations.
     pub fn new() -> Self {
         Self::default()
     }
