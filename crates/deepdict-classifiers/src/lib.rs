@@ -14,6 +14,8 @@
 
 mod knn;
 mod linear;
+mod representation;
 
 pub use knn::{Knn, KnnModel, Metric, NeighbourSearch, Neighbours};
 pub use linear::{Head, Linear, LinearModel, Loss, best_class};
+pub use representation::{Llc, RepresentationModel, Src};

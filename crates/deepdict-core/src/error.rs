@@ -83,6 +83,13 @@ pub mod check {
         that((1..=most).contains(&value), name, value, format_args!("from 1 to {most}"))
     }
 
+    /// Requires one label for each of `samples`, and gives the number of classes that they imply.
+    pub fn labels(labels: &[u32], samples: usize) -> Result<usize> {
+        size("labels, one for each sample", samples, labels.len())?;
+        let classes = labels.iter().max().map_or(1, |&label| label as usize + 1);
+        count("the number of classes", classes, 1 << 16).map(|()| classes)
+    }
+
     /// Fails with [`Error::Mismatch`] unless the sizes agree.
     pub fn size(what: &'static str, expected: usize, found: usize) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Error::Mismatch { what, expected, found }) }

@@ -153,6 +153,12 @@ impl<'a, T: Real> View<'a, T> {
         Matrix::from_fn(self.columns, self.rows, |i, j| self.values[j * self.columns + i])
     }
 
+    /// Validates the rows, and copies them with all but the zero ones scaled to unit length.
+    pub fn unit_rows(self, what: &'static str) -> Result<Matrix<T>> {
+        self.validate(what)?;
+        Ok(crate::Dictionary::new(self.cast())?.normalised().into_matrix())
+    }
+
     /// Refuses an empty matrix and the first value that is not finite, naming the input `what`.
     pub fn validate(self, what: &'static str) -> Result<()> {
         if self.values.is_empty() {

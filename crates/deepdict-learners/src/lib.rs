@@ -4,7 +4,8 @@
 //! `½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²`
 //!
 //! where the coder supplies the penalties, any limit on nonzeros, and each signal's codes `a`.
-//! [`Mod`], [`Ksvd`] and [`Online`] all work with any coder.
+//! [`Mod`], [`Ksvd`] and [`Online`] all work with any coder. [`Discriminative`] and, with the
+//! feature `task-driven`, `TaskDriven` also use labels. [`Denoiser`] cleans images.
 //!
 //! ```
 //! use deepdict_coders::{Coder, Omp};
@@ -21,6 +22,7 @@
 
 mod alternation;
 mod denoise;
+mod discriminative;
 mod ksvd;
 mod learner;
 mod methods;
@@ -30,8 +32,13 @@ mod residual;
 mod singular;
 mod start;
 mod statistics;
+#[cfg(feature = "task-driven")]
+mod task_driven;
 
 pub use denoise::{Denoised, Denoiser};
+pub use discriminative::{Discriminative, DiscriminativeModel};
 pub use learner::{Learned, Learner, Stop};
 pub use methods::{Ksvd, Method, Mod, Online};
 pub use start::Start;
+#[cfg(feature = "task-driven")]
+pub use task_driven::{TaskDriven, TaskDrivenModel};

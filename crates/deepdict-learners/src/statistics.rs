@@ -107,6 +107,12 @@ impl Statistics {
         along(&self.targets) + along(&self.descent(atoms))
     }
 
+    /// The `W` that minimises `‖X − AW‖² + ridge·‖W‖²`.
+    pub fn regress(mut self, ridge: f64) -> Result<Matrix<f64>> {
+        (0..self.pairs.rows()).for_each(|atom| self.pairs.row_mut(atom)[atom] += ridge);
+        linalg::solve_positive_definite(self.pairs.view(), self.targets.view())
+    }
+
     /// Moves the atoms to the least-squares solution, then scales them to unit length.
     pub fn solve(mut self, atoms: &mut Matrix<f64>) -> Result<()> {
         let descent = self.descent(atoms);

@@ -1,3 +1,4 @@
 //! Tests of the classifiers, in one binary.
 
 mod knn;
+mod representation;

@@ -4,6 +4,7 @@ mod denoise;
 mod planted;
 mod properties;
 mod steps;
+mod supervised;
 
 use deepdict_learners::Method;
 
