@@ -1,6 +1,8 @@
 //! The dictionary in the form that the solvers work on.
 
-use crate::columns::{Columns, Pages};
+use crate::columns::{Columns, Pages, WORTH_A_THREAD};
+use crate::dots::Dots;
+use crate::scan::WIDEST;
 use crate::tile::keep_observed;
 use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
 use rayon::prelude::*;
@@ -52,8 +54,10 @@ impl<T: Real> Atoms<T> {
             if length > 0.0 { length.clamp(f64::MIN_POSITIVE, f64::MAX).recip() } else { 1.0 }
         };
         let rows = given.atoms().values().par_chunks(given.features());
-        let scales: Vec<f64> =
-            rows.with_min_len(1 + (1 << 18) / given.features()).map(scale).collect();
+        let scales: Vec<f64> = rows
+            .with_min_len(1 + WORTH_A_THREAD / size_of::<T>() / given.features())
+            .map(scale)
+            .collect();
         let moderate = scales.iter().all(|scale| (1e-20..1e20).contains(scale));
         let (columns, squares, gram) = Default::default();
         Ok(Self { given, scales, root, moderate, columns, squares, gram })
@@ -112,17 +116,18 @@ impl<T: Real> Atoms<T> {
 
     /// Fills the start of `out` with each row's inner products with the scaled atoms.
     pub fn correlate(&self, rows: View<T>, out: &mut [T]) {
-        if rows.rows() >= FEW_ROWS || !self.moderate {
+        // In short rows, adding up a vector's lanes would outweigh the products.
+        if rows.rows() >= FEW_ROWS || !self.moderate || self.features() < WIDEST * rows.rows() {
             return self.columns().multiply(rows, out);
         }
-        let part = 1 + (1 << 19) / self.features();
+        let part = (1 + WORTH_A_THREAD / size_of::<T>() / self.features()).next_multiple_of(4);
         let mut products = vec![T::zero(); self.count() * rows.rows()];
-        products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, products)| {
-            linalg::multiply_into(
-                products,
-                self.given.atoms().slice(at * part..(at + 1) * part),
-                rows.t(),
-            );
+        products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, out)| {
+            T::dispatch(Dots {
+                atoms: self.given.atoms().slice(at * part..(at + 1) * part),
+                rows,
+                out,
+            });
         });
         for (row, out) in out.chunks_exact_mut(self.stride()).take(rows.rows()).enumerate() {
             out[self.count()..].fill(T::zero());
@@ -133,23 +138,40 @@ impl<T: Real> Atoms<T> {
 
     /// The Gram matrix with the ridge on its diagonal: atoms × [`Self::stride`].
     pub fn gram(&self) -> &Pages<T> {
-        const ROWS: usize = 48;
+        const ROWS: usize = 30;
         cached(&self.gram, || {
             let (stride, features, columns) = (self.stride(), self.features(), self.columns());
+            // Copying an entry across the diagonal costs about as much as this many features.
+            let mirror = features > 100;
             let mut gram = Pages::zeros(self.count() * stride);
             let parts = gram.par_chunks_mut(ROWS * stride).enumerate();
-            parts.with_min_len(1 + (1 << 21) / (ROWS * stride * features)).for_each(
+            parts.with_min_len(1 + (1 << 22) / (ROWS * stride * features)).for_each(
                 |(part, out)| {
                     let mut rows = Matrix::zeros(out.len() / stride, features);
                     (0..rows.rows())
                         .for_each(|row| self.write(part * ROWS + row, rows.row_mut(row), None));
-                    columns.multiply(rows.view(), out);
+                    let wanted = if mirror { (part + 1) * ROWS } else { stride };
+                    columns.multiply_first(wanted, rows.view(), out);
                     for (atom, row) in (part * ROWS..).zip(out.chunks_exact_mut(stride)) {
                         row[atom] += T::of(self.ridge(atom));
                     }
                 },
             );
+            if mirror {
+                mirror_lower_triangle(&mut gram, self.count(), stride);
+            }
             gram
         })
+    }
+}
+
+fn mirror_lower_triangle<T: Real>(matrix: &mut [T], size: usize, stride: usize) {
+    const BAND: usize = 8;
+    for first in (0..size).step_by(BAND) {
+        for row in first..size {
+            for column in first..row.min(first + BAND) {
+                matrix[column * stride + row] = matrix[row * stride + column];
+            }
+        }
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct Batch<'a, T> {
     pub signals: View<'a, T>,
     pub observed: Option<&'a [bool]>,
     pub gram: Gram,
+    /// Whether the signals and atoms came as `f32`, and are being coded again in `f64`.
+    pub widened: bool,
 }
 
 impl<'a, T: Real> Batch<'a, T> {
@@ -32,10 +34,12 @@ impl<'a, T: Real> Batch<'a, T> {
     pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
         // Costs are in multiply-adds for each atom. Fresh pages and scans count as so many more.
         let paged = atoms.stride().pow(2) * size_of::<T>() > 4 << 20;
-        let building = atoms.count() * (atoms.features() + if paged { 150 } else { 0 });
-        let passing = passes * (atoms.features() + 30);
+        let (rows, work) = (self.signals.rows(), atoms.features() + if paged { 150 } else { 0 });
+        // A few signals would not otherwise lay the atoms out, and their products wait on memory.
+        let (layout, rows) = if rows < 2 * FEW_ROWS { (50, rows + 2) } else { (0, rows) };
+        let passing = rows.saturating_mul(passes * (atoms.features() + 30));
         let wanted = match self.gram {
-            Gram::Auto => self.signals.rows().max(FEW_ROWS).saturating_mul(passing) >= building,
+            Gram::Auto => passing >= (atoms.count() + layout) * work,
             choice => choice == Gram::Always,
         };
         let fits = atoms.stride() <= (MOST_GRAM_BYTES / size_of::<T>()).isqrt();
@@ -46,6 +50,10 @@ impl<'a, T: Real> Batch<'a, T> {
     /// The thread count plays no part, so that results do not depend on it.
     pub fn tile_rows(&self, most: usize, parts: usize) -> usize {
         let rows = self.signals.rows();
+        if rows <= 3 {
+            // They share each pass over the atoms, which is itself shared among threads.
+            return rows;
+        }
         let even = rows.div_ceil(rows.div_ceil(most.max(1)).next_multiple_of(parts));
         if even > 4 * ROWS_TOGETHER { even.next_multiple_of(ROWS_TOGETHER) } else { even }
     }
@@ -80,6 +88,21 @@ impl<T: Real> Prepared<T> {
     }
 
     pub fn encode(&self, batch: Batch<T>) -> Result<Encoded<T>> {
+        if self.is_brief(batch) {
+            return self.plan_and_run(batch);
+        }
+        // Entering the thread pool once makes each parallel step inside cheap.
+        rayon::scope(|_| self.plan_and_run(batch))
+    }
+
+    /// Whether a batch takes about as long as waking another thread.
+    fn is_brief(&self, batch: Batch<T>) -> bool {
+        let (rows, atoms, features) =
+            (batch.signals.rows(), self.atoms.stride(), self.atoms.features());
+        rows.saturating_mul(atoms * (features + 200)) < 1 << 20
+    }
+
+    fn plan_and_run(&self, batch: Batch<T>) -> Result<Encoded<T>> {
         let plan = match &self.coder {
             AnyCoder::Omp(coder) => coder.plan(&self.atoms, batch),
             AnyCoder::ElasticNet(coder) => coder.plan(&self.atoms, batch),
@@ -122,27 +145,22 @@ impl<T: Real> Prepared<T> {
                 gathered.add(index, part);
             }
         };
-        // Waking another thread takes as long as this many multiply-adds, solving included.
-        let brief =
-            rows.saturating_mul(self.atoms.stride() * (self.atoms.features() + 200)) < 1 << 20;
-        let threads = if brief { 1 } else { tiles.min(rayon::current_num_threads()) };
+        let threads =
+            if self.is_brief(batch) { 1 } else { tiles.min(rayon::current_num_threads()) };
         (0..threads).into_par_iter().for_each(work);
         gathered.finish()
     }
 
     /// Codes again in `f64` the signals for which `f32` was not enough.
     fn settle_in_double(&self, batch: Batch<T>, first: Encoded<T>) -> Result<Encoded<T>> {
-        let make = || {
-            let given = Dictionary::new(self.atoms.given.atoms().cast()).ok()?;
-            Prepared::new(self.coder, given).ok().map(Box::new)
-        };
+        let make = || Prepared::new(self.coder, self.atoms.given.widened()).ok().map(Box::new);
         let Some(double) = cached(&self.double, make) else { return Ok(first) };
         let rows = &first.unconverged;
         let signals = batch.signals.select(rows).view().cast::<f64>();
         let masks: Vec<&[bool]> = rows.iter().filter_map(|&row| batch.observed(row)).collect();
         let observed = batch.observed.map(|_| masks.concat());
         let (signals, observed) = (signals.view(), observed.as_deref());
-        let second = double.encode(Batch { signals, observed, gram: batch.gram })?;
+        let second = double.encode(Batch { signals, observed, gram: batch.gram, widened: true })?;
 
         let mut codes = SparseCodes::new(first.columns());
         let mut redone = 0;

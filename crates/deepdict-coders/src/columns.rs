@@ -12,6 +12,9 @@ use std::ops::{Deref, DerefMut};
 /// Rows that a product takes at a time.
 pub(crate) const ROWS_TOGETHER: usize = 6;
 
+/// Reading this many bytes takes longer than waking another thread.
+pub(crate) const WORTH_A_THREAD: usize = 1 << 20;
+
 /// Zeros that start on a cache line and, when many, are paged in by the threads that fill them.
 pub(crate) struct Pages<T> {
     values: Vec<T>,
@@ -50,29 +53,37 @@ impl<T: Real> Columns<T> {
         let width = padded::<T>(1);
         let mut values = Pages::zeros(padded::<T>(atoms) * features);
         let strips = values.par_chunks_mut(width * features).enumerate();
-        strips.with_min_len(1 + (1 << 16) / (width * features)).for_each(|(at, strip)| {
-            let mut rows = vec![T::zero(); GROUP * features];
-            for first in (at * width..atoms.min((at + 1) * width)).step_by(GROUP) {
-                for (atom, row) in (first..).zip(rows.chunks_exact_mut(features)) {
-                    if atom < atoms { fill(atom, row) } else { row.fill(T::zero()) }
+        strips.with_min_len(1 + WORTH_A_THREAD / 2 / (size_of::<T>() * width * features)).for_each(
+            |(at, strip)| {
+                let mut rows = vec![T::zero(); GROUP * features];
+                for first in (at * width..atoms.min((at + 1) * width)).step_by(GROUP) {
+                    for (atom, row) in (first..).zip(rows.chunks_exact_mut(features)) {
+                        if atom < atoms { fill(atom, row) } else { row.fill(T::zero()) }
+                    }
+                    let rows: [&[T]; GROUP] =
+                        std::array::from_fn(|i| &rows[i * features..][..features]);
+                    for (feature, line) in (0..features).zip(strip.chunks_exact_mut(width)) {
+                        line[first % width..][..GROUP]
+                            .copy_from_slice(&rows.map(|row| row[feature]));
+                    }
                 }
-                let rows: [&[T]; GROUP] =
-                    std::array::from_fn(|i| &rows[i * features..][..features]);
-                for (feature, line) in (0..features).zip(strip.chunks_exact_mut(width)) {
-                    line[first % width..][..GROUP].copy_from_slice(&rows.map(|row| row[feature]));
-                }
-            }
-        });
+            },
+        );
         Self(values)
     }
 
     /// Fills the start of `out` with each row's inner products with the padded atoms.
     pub fn multiply(&self, rows: View<T>, out: &mut [T]) {
-        let many_atoms = self.0.len() / rows.columns() >= 2048;
+        self.multiply_first(self.0.len() / rows.columns(), rows, out);
+    }
+
+    /// Like [`Self::multiply`], but may leave out all but the first so many `atoms`.
+    pub fn multiply_first(&self, atoms: usize, rows: View<T>, out: &mut [T]) {
+        let many_atoms = atoms >= 2048;
         let groups = (0..rows.rows()).step_by(ROWS_TOGETHER).filter(|_| many_atoms);
         let lit: Vec<_> =
             groups.map(|first| lit(rows.slice(first..first + ROWS_TOGETHER))).collect();
-        T::dispatch(Multiply { columns: &self.0, rows, lit: &lit, out });
+        T::dispatch(Multiply { columns: &self.0, atoms, rows, lit: &lit, out });
     }
 }
 
@@ -89,6 +100,7 @@ fn lit<T: Real>(rows: View<T>) -> Lit<T> {
 
 struct Multiply<'a, T> {
     columns: &'a [T],
+    atoms: usize,
     rows: View<'a, T>,
     /// One entry for each group of rows, or none.
     lit: &'a [Lit<T>],
@@ -111,10 +123,11 @@ impl<T: Real> Kernel<T> for Multiply<'_, T> {
 impl<T: Real> Multiply<'_, T> {
     #[inline(always)]
     fn by_strips<L: Lanes<T>, const V: usize>(self, lanes: L) {
-        let Self { columns, rows, lit, out } = self;
+        let Self { columns, atoms, rows, lit, out } = self;
         let (width, features) = (padded::<T>(1) / L::WIDTH, rows.columns());
         let (stride, out) = (columns.len() / features / L::WIDTH, L::vectors_mut(out));
-        for (at, strip) in L::vectors(columns).chunks_exact(width * features).enumerate() {
+        let strips = L::vectors(columns).chunks_exact(width * features);
+        for (at, strip) in strips.take(atoms.div_ceil(width * L::WIDTH)).enumerate() {
             for part in (0..width).step_by(V) {
                 for (group, first) in (0..rows.rows()).step_by(ROWS_TOGETHER).enumerate() {
                     let rows = rows.slice(first..first + ROWS_TOGETHER);

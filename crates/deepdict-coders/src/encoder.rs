@@ -107,7 +107,7 @@ impl<T: Real> Encoder<T> {
         }
         let what = "features in a signal, as in an atom (both are rows)";
         check::size(what, self.features, signals.columns())?;
-        self.engine.run(Batch { signals, observed, gram: self.gram })
+        self.engine.run(Batch { signals, observed, gram: self.gram, widened: false })
     }
 }
 

@@ -18,6 +18,7 @@ mod atoms;
 mod batch;
 mod coder;
 mod columns;
+mod dots;
 mod encoder;
 mod gather;
 pub mod layer;

@@ -130,3 +130,11 @@ pub(crate) fn inner<T: Real, L: Lanes<T>>(lanes: L, a: &[T], b: &[T]) -> T {
     }
     lanes.reduce_sum(sum)
 }
+
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub(crate) fn ones(bits: u32) -> impl Iterator<Item = usize> {
+    let rest = |&bits: &u32| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
+    std::iter::successors(Some(bits).filter(|&bits| bits != 0), rest)
+        .map(|bits| bits.trailing_zeros() as usize)
+}

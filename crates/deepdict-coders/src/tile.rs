@@ -67,6 +67,10 @@ impl<'a, T: Real> Tile<'a, T> {
         self.rows.len()
     }
 
+    pub fn is_widened(&self) -> bool {
+        self.batch.widened
+    }
+
     pub fn signals(&self) -> View<'_, T> {
         self.values.view().slice(0..self.len())
     }

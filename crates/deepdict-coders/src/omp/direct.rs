@@ -113,7 +113,7 @@ impl<T: Real> Worker<T> for Direct<'_, T> {
             }
         }
         for (pursuit, _) in &mut self.signals[..tile.len()] {
-            pursuit.finish(&self.coder, output);
+            pursuit.finish(&self.coder, (self.atoms, tile), output);
         }
         Ok(())
     }

@@ -83,7 +83,7 @@ impl<T: Real> Kernel<T> for Pursue<'_, '_, '_, T> {
                 }
             }
             for slot in slots {
-                slot.pursuit.finish(coder, output);
+                slot.pursuit.finish(coder, (atoms, tile), output);
             }
         }
     }

@@ -68,7 +68,8 @@ impl<T: Real> ActiveSet<T> {
                     return false;
                 }
             } else if problem.imbalance(&self.atoms, codes, &self.pulls) <= floor + floor {
-                return problem.is_precise(&self.atoms, codes);
+                return problem.is_precise(&self.atoms, codes)
+                    && !problem.has_twins(lanes, &self.atoms, codes, &self.pulls, codes.len());
             } else if refinements < MOST_REFINEMENTS {
                 refinements += 1;
                 self.refine(lanes, problem);
@@ -106,7 +107,7 @@ impl<T: Real> ActiveSet<T> {
                 (code, excess) = (code + step, (excess - step * pivot).max(T::zero()));
                 continue;
             }
-            let usable = pivot > row[atom] * T::of(if is_single::<T>() { 1e-5 } else { 1e-14 });
+            let usable = pivot > row[atom] * T::of(if is_single::<T>() { 1e-5 } else { 1e-12 });
             let last = self.atoms.len();
             if usable {
                 self.advance(lanes, sign * excess / pivot);

@@ -59,6 +59,9 @@ impl<T: Real> Accelerated<T> {
             problem.pull(lanes, &self.atoms, &self.codes, &mut self.pulls);
             let floor = problem.conditions.floor(&self.codes);
             let imbalance = problem.imbalance(&self.atoms, &self.codes, &self.pulls);
+            // Unlike the active set, FISTA can hold both of two twins.
+            let twins = imbalance <= floor + floor
+                && problem.has_twins(lanes, &self.atoms, &self.codes, &self.pulls, 0);
             self.atoms.iter().for_each(|&atom| self.pulls[atom as usize] = T::zero());
             let active = self.atoms.len();
             let room = (active + 4 + active / 4).next_multiple_of(WIDEST) - active;
@@ -66,7 +69,7 @@ impl<T: Real> Accelerated<T> {
             self.shortlist.draw(lanes, &problem.conditions, scores, room, floor);
             let entering = &self.shortlist.entries;
             if entering.is_empty() && imbalance <= floor + floor {
-                return problem.is_precise(&self.atoms, &self.codes);
+                return !twins && problem.is_precise(&self.atoms, &self.codes);
             }
             if done >= self.max_iterations {
                 return false;

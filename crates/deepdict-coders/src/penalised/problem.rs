@@ -7,7 +7,7 @@
 
 use super::Goal;
 use crate::atoms::Atoms;
-use crate::scan::{Best, blocks, blocks_mut, subtract};
+use crate::scan::{Best, blocks, blocks_mut, ones, subtract};
 use crate::tile::is_single;
 use deepdict_core::Real;
 use deepdict_core::simd::{self, Lanes};
@@ -38,7 +38,7 @@ pub(super) struct Conditions<T> {
 
 impl<T: Real> Conditions<T> {
     pub fn new(goal: &Goal, norm: f64) -> Self {
-        let allowance = if goal.penalty.l1 > 0.0 { 0.0 } else { 0.01 * goal.tolerance * norm };
+        let allowance = if goal.penalty.l1 > 0.0 { 0.0 } else { 1e-4 * goal.tolerance * norm };
         Self {
             norm: T::of(norm),
             share: T::of(goal.tolerance / 2.0),
@@ -148,6 +148,44 @@ impl<T: Real> Problem<'_, T> {
         })
     }
 
+    /// Whether `f32` had to choose between an active atom and another that is nearly the same.
+    /// It looks only if more than `expected` atoms are at their thresholds.
+    #[inline(always)]
+    pub fn has_twins<L: Lanes<T>>(
+        &self,
+        lanes: L,
+        atoms: &[u32],
+        codes: &[T],
+        pulls: &[T],
+        expected: usize,
+    ) -> bool {
+        if !is_single::<T>() {
+            return false;
+        }
+        let margin = lanes.splat(T::of(3.0) * self.conditions.noise(codes));
+        let (pulls, thresholds) = (L::vectors(pulls), L::vectors(self.thresholds));
+        let mut tied = 0;
+        for (&pull, &threshold) in pulls.iter().zip(thresholds) {
+            tied += reaches(lanes, pull, threshold, margin).count_ones() as usize;
+        }
+        if tied <= expected {
+            return false;
+        }
+        for (at, (&pull, &threshold)) in pulls.iter().zip(thresholds).enumerate() {
+            for lane in ones(reaches(lanes, pull, threshold, margin)) {
+                let atom = at * L::WIDTH + lane;
+                let row = self.row(atom);
+                let alike = |other: usize| {
+                    row[other].powi(2) > T::of(0.9999) * row[atom] * self.row(other)[other]
+                };
+                if atoms.iter().any(|&other| other as usize != atom && alike(other as usize)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
     /// Whether rounding is too small, beside the minimum, to hide a better solution.
     #[inline(always)]
     pub fn is_precise(&self, atoms: &[u32], codes: &[T]) -> bool {
@@ -155,8 +193,21 @@ impl<T: Real> Problem<'_, T> {
             code * self.correlations[atom as usize] - code.abs() * self.thresholds[atom as usize]
         };
         let twice_minimum = self.conditions.norm.powi(2) - atoms.iter().zip(codes).map(gain).sum();
-        !is_single::<T>() || self.conditions.noise(codes) <= T::of(2e-4) * twice_minimum
+        // The worst case is the noise times the codes' size; errors are rarely a hundredth of that.
+        let noise = self.conditions.noise(codes);
+        !is_single::<T>() || noise * noise <= T::of(4e-4) * T::epsilon() * twice_minimum
     }
+}
+
+/// The lanes whose pull is within `margin` of the threshold, or beyond it.
+#[inline(always)]
+fn reaches<T, L: Lanes<T>>(
+    lanes: L,
+    pull: L::Vector,
+    threshold: L::Vector,
+    margin: L::Vector,
+) -> u32 {
+    lanes.bits(lanes.greater(lanes.add(lanes.abs(pull), margin), threshold))
 }
 
 /// Finds the atoms with the largest excess.
@@ -181,10 +232,7 @@ impl<T: Real> Shortlist<T> {
         let pairs = L::vectors(pulls).iter().zip(L::vectors(thresholds));
         for (at, (&pull, &threshold)) in pairs.enumerate() {
             let excess = [conditions.excess(lanes, pull, threshold)];
-            let mut above = lanes.bits(lanes.greater(excess[0], lanes.splat(cut)));
-            while above != 0 {
-                let lane = above.trailing_zeros() as usize;
-                above &= above - 1;
+            for lane in ones(lanes.bits(lanes.greater(excess[0], lanes.splat(cut)))) {
                 let value = bytemuck::cast_slice::<_, T>(&excess)[lane];
                 self.entries.push((value, (at * L::WIDTH + lane) as u32));
             }

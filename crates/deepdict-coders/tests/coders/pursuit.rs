@@ -69,6 +69,25 @@ fn atoms_a_thousandth_apart_are_told_apart() {
 }
 
 #[test]
+fn directions_that_are_only_rounding_errors_are_left_alone() {
+    for seed in 0..10 {
+        let basis = rows(3, 12, 0.0, seed);
+        let atoms = deepdict_core::linalg::product(&rows(200, 3, 0.0, seed + 100), &basis);
+        let signals = rows(20, 12, 0.0, seed + 200);
+        for path in PATHS {
+            let codes = path.encode(Omp::nonzeros(8).rule(Rule::ErrorReduction), &atoms, &signals);
+            for (signal, codes) in signals.view().iter().zip(codes.view().iter()) {
+                let best = reference(&basis, signal, 3, Rule::Correlation)[3];
+                assert!(
+                    (norm(&residual(&atoms, signal, codes)) / best - 1.0).abs() < 1e-4,
+                    "{path:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn ties_go_to_the_first_atom() {
     let axes = Matrix::from_fn(100, 100, |i, j| f64::from(i == j));
     let signal =
