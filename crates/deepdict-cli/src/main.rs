@@ -1,10 +1,15 @@
 //! The `deepdict` command.
 
+mod atoms;
+mod checkpoints;
 mod commands;
+mod config_file;
 mod context;
+mod data;
 mod output;
 mod progress;
 mod report;
+mod suggest;
 
 use clap::Parser;
 use commands::Command;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use deepdict_core::files;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Fails if `output` cannot be written, or if writing it would replace one of the `inputs`.
 pub fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
@@ -36,4 +36,11 @@ fn is_read(output: &Path, input: &Path) -> bool {
         return false;
     };
     output.starts_with(folder) && deepdict_data::is_data_file(&output)
+}
+
+/// `path` with a suffix after its whole name.
+pub fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

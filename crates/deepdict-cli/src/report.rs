@@ -45,3 +45,21 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     let start = Instant::now();
     (work(), start.elapsed().as_secs_f64())
 }
+
+/// A user's text with its control characters escaped, so that a terminal shows and does not obey.
+pub fn printable(text: &str) -> String {
+    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(escaped).collect()
+}
+
+/// Lines up rows of cells: the first column to the left, the others to the right.
+pub fn aligned(rows: &[Vec<String>]) -> String {
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let cell = |(at, text): (usize, &String)| match at {
+        0 => format!("{text:<0$}", widths[at]),
+        _ => format!("  {text:>0$}", widths[at]),
+    };
+    let lines = rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>());
+    lines.collect::<Vec<_>>().join("\n")
+}

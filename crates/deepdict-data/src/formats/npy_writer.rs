@@ -35,6 +35,28 @@ pub fn write_matrix<'a, T: Real>(
     write_file(path.as_ref(), 'f', &[rows.rows(), rows.columns()], rows.values())
 }
 
+/// Writes a `.npy` matrix with this many `rows`, which `produce` hands over a few at a time.
+pub fn write_rows(
+    path: impl AsRef<Path>,
+    rows: usize,
+    produce: impl FnOnce(&mut dyn FnMut(View) -> io::Result<()>) -> io::Result<()>,
+) -> Result<()> {
+    let written = files::replace(path.as_ref(), |out| {
+        let (mut done, mut columns) = (0, None);
+        produce(&mut |block| {
+            if columns.is_none() {
+                write_array::<f32>(out, 'f', &[rows, block.columns()], &[])?;
+            }
+            let columns = *columns.get_or_insert(block.columns());
+            check::size("values in a row", columns, block.columns()).map_err(io::Error::other)?;
+            done += block.rows();
+            out.write_all(bytemuck::cast_slice(block.values()))
+        })?;
+        check::size("rows", rows.max(1), done).map_err(io::Error::other)
+    });
+    written.at(path.as_ref())
+}
+
 /// Writes codes as an `.npz` file that `scipy.sparse.load_npz` reads.
 pub fn write_sparse<T: Real>(path: impl AsRef<Path>, codes: &SparseCodes<T>) -> Result<()> {
     check::count("the number of atoms", codes.columns(), i32::MAX as usize)?;
