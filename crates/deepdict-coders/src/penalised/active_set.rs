@@ -7,7 +7,7 @@ use super::problem::{Problem, Solver};
 use crate::scan::Best;
 use crate::tile::is_single;
 use deepdict_core::Real;
-use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
+use deepdict_core::simd::{self, Aligned, Lanes};
 
 const FIRST_CAPACITY: usize = 48;
 const MOST_REFINEMENTS: usize = 12;
@@ -24,34 +24,9 @@ pub(super) struct ActiveSet<T> {
 }
 
 impl<T: Real> Solver<T> for ActiveSet<T> {
-    fn solve(&mut self, problem: &Problem<T>) -> bool {
-        struct Solve<'a, T>(&'a mut ActiveSet<T>, &'a Problem<'a, T>);
-        impl<T: Real> Kernel<T> for Solve<'_, T> {
-            type Output = bool;
-
-            #[inline(always)]
-            fn run<L: Lanes<T>>(self, lanes: L) -> bool {
-                self.0.minimise(lanes, self.1)
-            }
-        }
-        self.pulls.resize(problem.size(), T::zero());
-        T::dispatch(Solve(self, problem))
-    }
-
-    fn solution(&self) -> (&[u32], &[T]) {
-        (&self.atoms, &self.codes[..self.atoms.len()])
-    }
-}
-
-impl<T: Real> ActiveSet<T> {
-    pub fn new() -> Self {
-        let row = || simd::zeros(FIRST_CAPACITY);
-        let factor = InverseFactor::new(FIRST_CAPACITY);
-        Self { atoms: Vec::new(), codes: row(), signs: row(), right: row(), factor, pulls: row() }
-    }
-
     #[inline(always)]
     fn minimise<L: Lanes<T>>(&mut self, lanes: L, problem: &Problem<T>) -> bool {
+        self.pulls.resize(problem.size(), T::zero());
         self.codes[..self.atoms.len()].fill(T::zero());
         self.atoms.clear();
         self.factor.clear(lanes);
@@ -78,6 +53,18 @@ impl<T: Real> ActiveSet<T> {
             }
         }
         false
+    }
+
+    fn solution(&self) -> (&[u32], &[T]) {
+        (&self.atoms, &self.codes[..self.atoms.len()])
+    }
+}
+
+impl<T: Real> ActiveSet<T> {
+    pub fn new() -> Self {
+        let row = || simd::zeros(FIRST_CAPACITY);
+        let factor = InverseFactor::new(FIRST_CAPACITY);
+        Self { atoms: Vec::new(), codes: row(), signs: row(), right: row(), factor, pulls: row() }
     }
 
     /// Raises an atom's code from zero until its pull is balanced. Fails if the atom is then

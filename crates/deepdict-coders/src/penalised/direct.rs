@@ -4,7 +4,8 @@
 //! some atom could still improve is then solved on its active atoms and the most promising others.
 
 use super::Goal;
-use super::problem::{Conditions, Problem, Shortlist, Solver, UNREACHABLE, set_thresholds};
+use super::problem::{Conditions, Problem, Solver, UNREACHABLE, set_thresholds};
+use super::shortlist::Shortlist;
 use crate::atoms::{Atoms, padded};
 use crate::scan::WIDEST;
 use crate::tile::{Output, Tile, Worker};

@@ -1,9 +1,10 @@
 //! FISTA with restarts, on a working set of the atoms with nonzero codes and the most violated.
 
-use super::problem::{Problem, Shortlist, Solver, UNREACHABLE};
+use super::problem::{Problem, Solver, UNREACHABLE};
+use super::shortlist::Shortlist;
 use crate::scan::{WIDEST, combine};
 use deepdict_core::Real;
-use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
+use deepdict_core::simd::{self, Aligned, Lanes};
 
 pub(super) struct Accelerated<T> {
     max_iterations: usize,
@@ -18,40 +19,9 @@ pub(super) struct Accelerated<T> {
 const ROWS: usize = 7;
 
 impl<T: Real> Solver<T> for Accelerated<T> {
-    fn solve(&mut self, problem: &Problem<T>) -> bool {
-        struct Solve<'a, T>(&'a mut Accelerated<T>, &'a Problem<'a, T>);
-        impl<T: Real> Kernel<T> for Solve<'_, T> {
-            type Output = bool;
-
-            #[inline(always)]
-            fn run<L: Lanes<T>>(self, lanes: L) -> bool {
-                self.0.minimise(lanes, self.1)
-            }
-        }
-        self.pulls.resize(problem.size(), T::zero());
-        T::dispatch(Solve(self, problem))
-    }
-
-    fn solution(&self) -> (&[u32], &[T]) {
-        (&self.atoms, &self.codes)
-    }
-}
-
-impl<T: Real> Accelerated<T> {
-    pub fn new(max_iterations: usize) -> Self {
-        let (atoms, codes, shortlist) = Default::default();
-        Self {
-            max_iterations,
-            atoms,
-            codes,
-            shortlist,
-            pulls: simd::zeros(0),
-            scratch: simd::zeros(0),
-        }
-    }
-
     #[inline(always)]
     fn minimise<L: Lanes<T>>(&mut self, lanes: L, problem: &Problem<T>) -> bool {
+        self.pulls.resize(problem.size(), T::zero());
         self.atoms.clear();
         self.codes.clear();
         let mut done = 0;
@@ -81,6 +51,24 @@ impl<T: Real> Accelerated<T> {
             self.atoms.extend(entering.iter().map(|entry| entry.1));
             let budget = (self.max_iterations - done).min(done.max(200));
             done += self.iterate(lanes, problem, target, budget);
+        }
+    }
+
+    fn solution(&self) -> (&[u32], &[T]) {
+        (&self.atoms, &self.codes)
+    }
+}
+
+impl<T: Real> Accelerated<T> {
+    pub fn new(max_iterations: usize) -> Self {
+        let (atoms, codes, shortlist) = Default::default();
+        Self {
+            max_iterations,
+            atoms,
+            codes,
+            shortlist,
+            pulls: simd::zeros(0),
+            scratch: simd::zeros(0),
         }
     }
 

@@ -7,6 +7,7 @@ mod fista;
 mod gram;
 mod inverse_factor;
 mod problem;
+mod shortlist;
 
 use crate::Penalty;
 use crate::atoms::Atoms;
@@ -145,8 +146,7 @@ impl Goal {
     }
 
     pub fn validate(&self) -> Result<()> {
-        let usable = (0.0..1.0).contains(&self.tolerance);
-        check::that(usable, "tolerance", self.tolerance, "at least 0 and below 1")
+        check::fraction("tolerance", self.tolerance)
     }
 
     fn plan<'a, T: Real, S: Solver<T> + 'a>(

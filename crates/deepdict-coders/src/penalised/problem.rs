@@ -10,15 +10,29 @@ use crate::atoms::Atoms;
 use crate::scan::{Best, blocks, blocks_mut, ones, subtract};
 use crate::tile::is_single;
 use deepdict_core::Real;
-use deepdict_core::simd::{self, Lanes};
+use deepdict_core::simd::{self, Kernel, Lanes};
 
 /// A threshold that no pull reaches, as signals and atoms have lengths near 1.
 pub(super) const UNREACHABLE: f64 = 1e3;
 
 /// A method for one [`Problem`] at a time, with its scratch space.
-pub(super) trait Solver<T> {
+pub(super) trait Solver<T: Real>: Sized {
     /// Solves the problem, and says whether it reached the tolerance.
-    fn solve(&mut self, problem: &Problem<T>) -> bool;
+    fn solve(&mut self, problem: &Problem<T>) -> bool {
+        struct Solve<'a, T, S>(&'a mut S, &'a Problem<'a, T>);
+        impl<T: Real, S: Solver<T>> Kernel<T> for Solve<'_, T, S> {
+            type Output = bool;
+
+            #[inline(always)]
+            fn run<L: Lanes<T>>(self, lanes: L) -> bool {
+                self.0.minimise(lanes, self.1)
+            }
+        }
+        T::dispatch(Solve(self, problem))
+    }
+
+    /// [`Self::solve`] with the given vectors. Mark it `#[inline(always)]`.
+    fn minimise<L: Lanes<T>>(&mut self, lanes: L, problem: &Problem<T>) -> bool;
 
     /// The atoms and codes of the last solution, in no order.
     fn solution(&self) -> (&[u32], &[T]);
@@ -208,49 +222,4 @@ fn reaches<T, L: Lanes<T>>(
     margin: L::Vector,
 ) -> u32 {
     lanes.bits(lanes.greater(lanes.add(lanes.abs(pull), margin), threshold))
-}
-
-/// Finds the atoms with the largest excess.
-#[derive(Default)]
-pub(super) struct Shortlist<T> {
-    /// Excesses and their atoms.
-    pub entries: Vec<(T, u32)>,
-}
-
-impl<T: Real> Shortlist<T> {
-    /// Keeps up to `count` atoms whose excess is above `cut`, in no order.
-    #[inline(always)]
-    pub fn draw<L: Lanes<T>>(
-        &mut self,
-        lanes: L,
-        conditions: &Conditions<T>,
-        (pulls, thresholds): (&[T], &[T]),
-        count: usize,
-        mut cut: T,
-    ) {
-        self.entries.clear();
-        let pairs = L::vectors(pulls).iter().zip(L::vectors(thresholds));
-        for (at, (&pull, &threshold)) in pairs.enumerate() {
-            let excess = [conditions.excess(lanes, pull, threshold)];
-            for lane in ones(lanes.bits(lanes.greater(excess[0], lanes.splat(cut)))) {
-                let value = bytemuck::cast_slice::<_, T>(&excess)[lane];
-                self.entries.push((value, (at * L::WIDTH + lane) as u32));
-            }
-            if self.entries.len() > 3 * count {
-                cut = self.trim(count);
-            }
-        }
-        if self.entries.len() > count {
-            self.trim(count);
-        }
-    }
-
-    /// Keeps the best `count` entries, and returns the best excess that it dropped.
-    #[inline(never)]
-    fn trim(&mut self, count: usize) -> T {
-        let descending = |a: &(T, u32), b: &(T, u32)| b.0.wide().total_cmp(&a.0.wide());
-        let cut = self.entries.select_nth_unstable_by(count, descending).1.0;
-        self.entries.truncate(count);
-        cut
-    }
 }

@@ -21,7 +21,7 @@ fn codes_scale_with_the_signals() {
 #[test]
 fn a_mask_is_the_same_as_deleting_the_features() {
     let (atoms, signals) = (rows(90, 24, 0.5, 3), rows(7, 24, 0.5, 4));
-    let seen = |row: usize, feature: usize| row != 6 && (row / 2 + feature) % 4 != 0;
+    let seen = |row: usize, feature: usize| row != 6 && !(row / 2 + feature).is_multiple_of(4);
     let observed: Vec<bool> = (0..7 * 24).map(|at| seen(at / 24, at % 24)).collect();
     let holed =
         Matrix::from_fn(7, 24, |i, j| if seen(i, j) { signals.row(i)[j] } else { f64::NAN });
