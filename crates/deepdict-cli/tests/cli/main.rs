@@ -1,0 +1,5 @@
+//! Tests of the `deepdict` command, in one binary.
+
+mod own_data;
+mod training;
+mod workbench;
