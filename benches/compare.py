@@ -5,6 +5,9 @@
     python benches/compare.py [WORKLOAD ...]
 
 Our time is the `seconds` of `deepdict --json`. Like the peer's, it leaves out reading and writing.
+
+The OpenBLAS inside SPAMS's wheel is old, and on a processor that it does not know it falls back
+to slow kernels. Set OPENBLAS_CORETYPE=SkylakeX (AVX-512) or Haswell (AVX2) to be fair to it.
 """
 
 import argparse

@@ -136,16 +136,21 @@ impl<T: Real> Atoms<T> {
         }
     }
 
+    /// Multiply-adds for an entry of the Gram matrix. With many features it is cheaper to compute
+    /// half of them and copy those across the diagonal.
+    pub fn gram_cost(&self) -> usize {
+        self.features().min(self.features() / 2 + 50)
+    }
+
     /// The Gram matrix with the ridge on its diagonal: atoms × [`Self::stride`].
     pub fn gram(&self) -> &Pages<T> {
         const ROWS: usize = 30;
         cached(&self.gram, || {
             let (stride, features, columns) = (self.stride(), self.features(), self.columns());
-            // Copying an entry across the diagonal costs about as much as this many features.
-            let mirror = features > 100;
+            let mirror = self.gram_cost() < features;
             let mut gram = Pages::zeros(self.count() * stride);
             let parts = gram.par_chunks_mut(ROWS * stride).enumerate();
-            parts.with_min_len(1 + (1 << 22) / (ROWS * stride * features)).for_each(
+            parts.with_min_len(1 + (1 << 21) / (ROWS * stride * features)).for_each(
                 |(part, out)| {
                     let mut rows = Matrix::zeros(out.len() / stride, features);
                     (0..rows.rows())

@@ -1,7 +1,7 @@
 //! Spreads a batch over threads in tiles, and gathers the codes in order.
 
 use crate::atoms::{Atoms, FEW_ROWS, cached};
-use crate::columns::ROWS_TOGETHER;
+use crate::columns::{ROWS_TOGETHER, WORTH_A_THREAD};
 use crate::gather::Gatherer;
 use crate::least_squares::Projection;
 use crate::tile::{Output, Tile, Worker, is_single};
@@ -13,6 +13,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const MOST_GRAM_BYTES: usize = 1 << 30;
+/// So few signals share each pass over the atoms, which is itself shared among threads.
+const ONE_TILE: usize = 3;
 
 /// The arguments of one call to an encoder.
 #[derive(Clone, Copy)]
@@ -34,7 +36,7 @@ impl<'a, T: Real> Batch<'a, T> {
     pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
         // Costs are in multiply-adds for each atom. Fresh pages and scans count as so many more.
         let paged = atoms.stride().pow(2) * size_of::<T>() > 4 << 20;
-        let (rows, work) = (self.signals.rows(), atoms.features() + if paged { 150 } else { 0 });
+        let (rows, work) = (self.signals.rows(), atoms.gram_cost() + if paged { 150 } else { 0 });
         // A few signals would not otherwise lay the atoms out, and their products wait on memory.
         let (layout, rows) = if rows < 2 * FEW_ROWS { (50, rows + 2) } else { (0, rows) };
         let passing = rows.saturating_mul(passes * (atoms.features() + 30));
@@ -50,8 +52,7 @@ impl<'a, T: Real> Batch<'a, T> {
     /// The thread count plays no part, so that results do not depend on it.
     pub fn tile_rows(&self, most: usize, parts: usize) -> usize {
         let rows = self.signals.rows();
-        if rows <= 3 {
-            // They share each pass over the atoms, which is itself shared among threads.
+        if rows <= ONE_TILE {
             return rows;
         }
         let even = rows.div_ceil(rows.div_ceil(most.max(1)).next_multiple_of(parts));
@@ -99,7 +100,8 @@ impl<T: Real> Prepared<T> {
     fn is_brief(&self, batch: Batch<T>) -> bool {
         let (rows, atoms, features) =
             (batch.signals.rows(), self.atoms.stride(), self.atoms.features());
-        rows.saturating_mul(atoms * (features + 200)) < 1 << 20
+        let cost = rows.saturating_mul(atoms * (features + 200));
+        cost < 1 << 20 || (rows <= ONE_TILE && atoms * features * size_of::<T>() < WORTH_A_THREAD)
     }
 
     fn plan_and_run(&self, batch: Batch<T>) -> Result<Encoded<T>> {

@@ -3,10 +3,10 @@
 use super::pursuit::Pursuit;
 use super::{Omp, Rule};
 use crate::atoms::Atoms;
-use crate::scan::{blocks, blocks_mut, subtract};
+use crate::scan::{WIDEST, blocks, blocks_mut, combine, inner, subtract};
 use crate::tile::{Output, Tile, Worker, keep_observed};
 use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
-use deepdict_core::{Matrix, Real, Result, linalg};
+use deepdict_core::{Matrix, Real, Result};
 
 pub(super) struct Direct<'a, T> {
     coder: Omp,
@@ -21,6 +21,7 @@ pub(super) struct Direct<'a, T> {
     directions: Matrix<T>,
     /// Every atom's component along each of the directions.
     components: Aligned<T>,
+    scratch: Aligned<T>,
 }
 
 impl<'a, T: Real> Direct<'a, T> {
@@ -34,6 +35,7 @@ impl<'a, T: Real> Direct<'a, T> {
             squares: simd::zeros(0),
             directions: Matrix::zeros(rows, atoms.features()),
             components: simd::zeros(rows * atoms.stride()),
+            scratch: simd::zeros(2 * atoms.features().next_multiple_of(WIDEST) + steps),
         }
     }
 
@@ -60,16 +62,19 @@ impl<'a, T: Real> Direct<'a, T> {
         let (pursuit, basis) = &mut self.signals[signal];
         let (atom, direction) = (pursuit.next?, self.directions.row_mut(slot));
         self.atoms.write(atom, direction, tile.observed(signal));
-        for earlier in basis.chunks_exact(direction.len()) {
-            let component = linalg::dot(direction, earlier);
-            linalg::add_scaled(direction, -component, earlier);
-            pursuit.factor.push(component);
-        }
+        let start = pursuit.factor.len();
+        pursuit.factor.resize(start + pursuit.len(), T::zero());
+        let pivot = T::dispatch(Orthogonalise {
+            direction,
+            basis,
+            components: &mut pursuit.factor[start..],
+            scratch: &mut self.scratch,
+        });
         let correlation = self.correlations[signal * self.atoms.stride() + atom];
-        let (inverse, coordinate) =
-            pursuit.add(atom, correlation, linalg::dot(direction, direction))?;
+        let (inverse, coordinate) = pursuit.add(atom, correlation, pivot)?;
         direction.iter_mut().for_each(|value| *value *= inverse);
         basis.extend_from_slice(direction);
+        basis.resize(basis.len().next_multiple_of(WIDEST), T::zero());
         Some(coordinate)
     }
 
@@ -116,6 +121,46 @@ impl<T: Real> Worker<T> for Direct<'_, T> {
             pursuit.finish(&self.coder, (self.atoms, tile), output);
         }
         Ok(())
+    }
+}
+
+/// Removes from `direction` its `components` along a basis, and returns its squared length.
+struct Orthogonalise<'a, T> {
+    direction: &'a mut [T],
+    /// Orthonormal rows, padded to whole vectors.
+    basis: &'a [T],
+    components: &'a mut [T],
+    scratch: &'a mut [T],
+}
+
+impl<T: Real> Kernel<T> for Orthogonalise<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn run<L: Lanes<T>>(self, lanes: L) -> T {
+        let span = self.direction.len().next_multiple_of(WIDEST);
+        let (rest, scratch) = self.scratch.split_at_mut(span);
+        let (projection, weights) = scratch.split_at_mut(span);
+        let weights = &mut weights[..self.components.len()];
+        rest[..self.direction.len()].copy_from_slice(self.direction);
+        let mut square = inner(lanes, rest, rest);
+        // Classical Gram–Schmidt, once more if most of the vector cancelled.
+        for _ in 0..2 {
+            for (at, earlier) in self.basis.chunks_exact(span).enumerate() {
+                weights[at] = inner(lanes, rest, earlier);
+                self.components[at] += weights[at];
+            }
+            if !weights.is_empty() {
+                combine(lanes, projection, weights, self.basis, span);
+                rest.iter_mut().zip(&*projection).for_each(|(value, &along)| *value -= along);
+            }
+            let before = std::mem::replace(&mut square, inner(lanes, rest, rest));
+            if square > T::of(0.25) * before {
+                break;
+            }
+        }
+        self.direction.copy_from_slice(&rest[..self.direction.len()]);
+        square
     }
 }
 

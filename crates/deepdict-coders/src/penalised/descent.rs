@@ -15,10 +15,10 @@ use deepdict_core::{Matrix, Real, Result, linalg};
 use std::ops::Range;
 
 /// Vectors of signals that descend together.
-const ROWS: usize = 4;
+const ROWS: usize = 2;
 /// Signals that the active set solves at a time, to show how dense the codes are.
 const PROBE: usize = 2;
-/// About a probe and six groups of signals, with the widest vectors.
+/// About a probe and twelve groups of signals, with the widest vectors.
 pub(super) const TILE_ROWS: usize = 384;
 /// The active set's cost for each nonzero, in multiply-adds of a sweep.
 const STEP_COST: usize = 8000;
