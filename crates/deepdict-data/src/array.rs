@@ -115,7 +115,9 @@ impl Array {
             }
         };
         let values = match self.elements {
-            Elements::Bytes(bytes) if expected.unwrap_or(shape).positions() > 1 => {
+            Elements::Bytes(bytes)
+                if shape.positions().max(expected.map_or(1, Shape::positions)) > 1 =>
+            {
                 Values::Bytes(bytes)
             }
             _ => Values::Floats(self.into_matrix().map_err(|e| invalid(path, e))?.into_values()),

@@ -31,7 +31,7 @@ pub struct Recipe {
 pub enum Scale {
     /// Pixels from 0 to 1. Whole numbers up to 255 are divided by 255.
     Pixels,
-    /// Numbers as they are written. An 8-bit image runs from 0 to 255.
+    /// Numbers as they are written. Image files are refused, since their unit would be a guess.
     Raw,
 }
 
@@ -53,20 +53,30 @@ impl Recipe {
                 floats.iter().fold((0f32, 0f32), |(least, most), &x| (least.min(x), most.max(x)))
             }
         };
-        let unit_images = wanted.positions() > 1 && least >= 0.0 && most <= 1.0;
+        let are_bytes = |floats: &[f32]| floats.iter().all(|&x| f32::from(x as u8) == x);
+        let look_like_pixels = |values: &Values| {
+            let bright = most >= 128.0 && matches!(values, Values::Floats(all) if are_bytes(all));
+            wanted.positions() > 1 && (least >= 0.0 && most <= 1.0 || bright)
+        };
         let were_pixels = data.recipe.scale == Some(Scale::Pixels);
-        let own = if were_pixels || unit_images { Scale::Pixels } else { Scale::Raw };
-        let scale = self.scale.unwrap_or(own);
+        let scale = self.scale.unwrap_or_else(|| {
+            if were_pixels || look_like_pixels(&data.values) { Scale::Pixels } else { Scale::Raw }
+        });
+        // An array of bytes may hold plain numbers, if it has the very form of the training data.
+        let plain_bytes = matches!(data.values, Values::Bytes(_)) && data.files.is_empty();
+        require!(
+            scale == Scale::Pixels || !were_pixels || plain_bytes && wanted.positions() > 1,
+            path,
+            "these are images, but the training data was numbers in a unit of its own; \
+             give an array or table in that unit"
+        );
         data.values = match (data.values, scale) {
             (Values::Bytes(bytes), Scale::Raw) => {
                 Values::Floats(bytes.into_iter().map(f32::from).collect())
             }
-            (Values::Floats(floats), Scale::Raw) if were_pixels => {
-                Values::Floats(floats.into_iter().map(|x| x * 255.0).collect())
-            }
             (Values::Floats(floats), Scale::Pixels) if most > BRIGHTEST_PIXEL && !were_pixels => {
                 require!(
-                    floats.iter().all(|&x| f32::from(x as u8) == x),
+                    are_bytes(&floats),
                     path,
                     "the values run from {least} to {most}, but pixels are expected: \
                      numbers from 0 to 1, or whole numbers from 0 to 255"

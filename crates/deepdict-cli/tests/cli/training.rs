@@ -73,7 +73,7 @@ mod interruptions {
     use std::process::{Child, Command, Stdio};
     use std::time::Duration;
 
-    const LONG: &str = "train config.toml --output model --epochs 400 --threads 1";
+    const LONG: &str = "train config.toml --output model --epochs 1500 --threads 1";
 
     /// Starts a run, and waits until it has written a checkpoint.
     fn start(bench: &Workbench, flags: &str) -> Child {
@@ -104,11 +104,11 @@ mod interruptions {
         bench.fails(LONG, &["--resume", "--restart"]);
         bench.fails(&format!("{LONG} --resume --seed 4"), &["seed was 0, is now 4"]);
         bench.fails(&format!("{LONG} --resume --limit 50"), &["samples was 96, is now 50"]);
-        bench.fails(&format!("{TRAIN} --resume"), &["epochs was 400, is now 20"]);
+        bench.fails(&format!("{TRAIN} --resume"), &["epochs was 1500, is now 20"]);
         let report = bench.json(&format!("{LONG} --resume"));
         let seen =
             report["seconds"].as_f64().unwrap() * report["images_per_second"].as_f64().unwrap();
-        assert!(seen < 398.0 * 86.0, "the run started again");
+        assert!(seen < 1498.0 * 86.0, "the run started again");
         assert!(bench.get("model") == bench.get("unbroken"));
     }
 

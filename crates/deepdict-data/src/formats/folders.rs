@@ -50,7 +50,8 @@ impl Found {
 fn parts_of(listing: &Listing) -> Result<Vec<&PathBuf>> {
     let named = listing.folders.iter().filter(|folder| Part::is_named_in(&lower_name(folder)));
     let named: Vec<&PathBuf> = named.collect();
-    let mut are_parts = named.len() == listing.folders.len();
+    let has_train = named.iter().any(|folder| lower_name(folder).starts_with("train"));
+    let mut are_parts = has_train && named.len() == listing.folders.len();
     for folder in &named {
         let inner = Listing::of(folder)?;
         are_parts |= inner.folders.len() > 1 && !inner.files.iter().any(|f| picture::is_image(f));

@@ -20,7 +20,7 @@ pub fn read(input: &mut dyn Read, size: Option<u64>, path: &Path) -> Result<Arra
         [0, 0, 0x0c, 1..=255] => ('i', 4),
         [0, 0, 0x0d, 1..=255] => ('f', 4),
         [0, 0, 0x0e, 1..=255] => ('f', 8),
-        _ => return Err(invalid(path, "this is not an IDX file")),
+        _ => return Err(invalid(path, "this is not an IDX file; only those are read gzipped")),
     };
     let sides = (0..magic[3]).map(|_| Ok(u32::from_be_bytes(word()?) as usize));
     let shape = sides.collect::<Result<Vec<_>>>()?;

@@ -22,6 +22,11 @@ impl<'a> Npz<'a> {
         let zip = zip::ZipArchive::new(BufReader::new(File::open(path).at(path)?)).at(path)?;
         let names = zip.file_names().filter_map(|name| name.strip_suffix(".npy"));
         let names: Vec<String> = names.map(Into::into).collect();
+        require!(
+            !names.is_empty(),
+            path,
+            "this archive holds no NumPy arrays; unpack it, or save a spreadsheet as CSV"
+        );
         let sparse = names.iter().any(|name| name == "format");
         require!(!sparse, path, "this is a sparse matrix; save it dense, with toarray()");
         Ok(Self { zip, names, path })

@@ -1,21 +1,17 @@
 //! Decides which columns of a table are features, and which holds the labels.
 
+use super::header::is_label_name;
 use super::layout::Table;
 use crate::error::{invalid, require, sample_of};
 use crate::{LabelUse, Recipe, Result, text};
 use std::collections::HashSet;
 
-const LABEL_NAMES: [&str; 6] = ["label", "labels", "class", "target", "category", "species"];
 /// Row numbers would give the class away, in a table that is sorted by class.
 const INDEX_NAMES: [&str; 4] = ["", "id", "index", "unnamed: 0"];
 
 pub struct Columns {
     pub features: Vec<usize>,
     pub label: Option<usize>,
-}
-
-pub fn is_label_name(name: &str) -> bool {
-    LABEL_NAMES.contains(&text::loose(name).as_str())
 }
 
 impl Table<'_> {

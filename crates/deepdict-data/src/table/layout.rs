@@ -1,15 +1,17 @@
 //! Finds a table in a text: its separator, its header and its rows.
 
+use super::header::{self, filled_cells, numbers_in};
 use super::number::{Marks, is_number};
-use crate::error::{At, invalid, require};
-use crate::{Result, text};
+use crate::error::{At, require};
+use crate::{Recipe, Result, text};
 use csv::StringRecord;
 use std::path::Path;
 
 /// In order of preference: a file with decimal commas also splits at its commas.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
-/// The layout is judged from this many rows.
+/// The layout is judged from this many rows, or from fewer if they are very wide.
 const SAMPLE_ROWS: usize = 100;
+const SAMPLE_CELLS: usize = 1 << 18;
 
 pub struct Table<'a> {
     text: &'a str,
@@ -83,7 +85,7 @@ fn first_rows(text: &str, separator: u8, path: &Path) -> Result<Vec<Vec<String>>
     let mut rows: Vec<Vec<String>> = Vec::new();
     scan(text, separator, path, |row| {
         rows.push(row.cells.iter().map(|&cell| cell.into()).collect());
-        Ok(rows.len() < SAMPLE_ROWS)
+        Ok(rows.len() < (SAMPLE_CELLS / row.cells.len()).clamp(10, SAMPLE_ROWS))
     })?;
     Ok(rows)
 }
@@ -103,55 +105,12 @@ fn best_split(text: &str, path: &Path) -> Result<(u8, Vec<Vec<String>>)> {
     Ok(best)
 }
 
-fn numbers_in(row: &[String]) -> usize {
-    row.iter().filter(|cell| is_number(cell)).count()
-}
-
-fn filled(row: &[String]) -> usize {
-    row.iter().filter(|cell| !cell.is_empty()).count()
-}
-
 impl<'a> Table<'a> {
-    /// `is_label` tells a header whose other names are numbers, such as wavelengths.
-    pub fn find(text: &'a str, path: &'a Path, is_label: impl Fn(&str) -> bool) -> Result<Self> {
+    pub fn find(text: &'a str, path: &'a Path, recipe: &Recipe) -> Result<Self> {
         let (separator, mut rows) = best_split(text, path)?;
         require!(!rows.is_empty(), path, "the file is empty");
-        let mut widths: Vec<usize> = rows.iter().map(|row| filled(row)).collect();
-        let usual = *widths.select_nth_unstable(rows.len() / 2).1;
-        // Titles and export details are narrower than the table. An index column has no name.
-        let is_wide = |row: &Vec<String>| filled(row) + usize::from(row[0].is_empty()) >= usual;
-        let is_data = |row: &Vec<String>| 2 * numbers_in(row) > filled(row);
-        let mut start = rows.iter().position(|row| is_wide(row) || is_data(row)).unwrap_or(0);
-        // In a narrow table they can be as wide, so look on for the name of the label column.
-        let above_data = rows[start..].iter().take_while(|row| !is_data(row));
-        start += above_data
-            .take(10)
-            .position(|row| is_wide(row) && row.iter().any(|cell| is_label(cell)))
-            .unwrap_or(0);
-
-        let (first, below) = (&rows[start], &rows[start + 1..]);
-        // "target" also occurs as a class.
-        let heads = |at: usize| {
-            is_label(&first[at]) && filled_cells(below, at).all(|cell| cell != first[at])
-        };
-        let has_header = (0..first.len()).any(heads) || is_header(first, below);
-        let is_counter =
-            first.len() > 1 && first.iter().zip(0..).all(|(c, at)| c.parse() == Ok(at));
-        let fractions = below.iter().flatten().any(|cell| cell.contains(['.', ',']));
-        require!(
-            !is_counter || fractions,
-            path,
-            "the first row, which counts from 0, could be a header or data; \
-             start the file with a row of column names that are not numbers"
-        );
-        let has_header = has_header || is_counter;
-        let lost_header = rows[..start].iter().find(|row| !has_header && filled(row) > 1);
-        if let Some(names) = lost_header.filter(|row| numbers_in(row) == 0 && row[0] != "sep=") {
-            let (names, cells) = (filled(names), first.len());
-            let advice = "name every column, and quote or avoid decimal commas between commas";
-            let problem = format!("the header has {names} names, but the rows have {cells} cells");
-            return Err(invalid(path, format!("{problem}; {advice}")));
-        }
+        let (start, has_header) = header::find(&rows, recipe, path)?;
+        let first = &rows[start];
         let names: Vec<String> = if has_header {
             // NumPy writes its header as a comment.
             first.iter().map(|name| text::tidy(name.strip_prefix("# ").unwrap_or(name))).collect()
@@ -219,20 +178,4 @@ impl<'a> Table<'a> {
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         filled_cells(&self.sample, column)
     }
-}
-
-fn filled_cells(rows: &[Vec<String>], column: usize) -> impl Iterator<Item = &str> {
-    rows.iter().filter_map(move |row| row.get(column)).map(String::as_str).filter(|c| !c.is_empty())
-}
-
-/// A header has text over most columns of numbers, or a nameless index before a counter.
-fn is_header(first: &[String], below: &[Vec<String>]) -> bool {
-    if below.is_empty() {
-        return numbers_in(first) == 0;
-    }
-    let numeric = (0..first.len()).filter(|&at| filled_cells(below, at).any(is_number));
-    let (numbers, words): (Vec<usize>, Vec<usize>) = numeric.partition(|&at| is_number(&first[at]));
-    let named = words.iter().filter(|&&at| !first[at].is_empty()).count();
-    named > 0 && named >= numbers.len()
-        || first[0].is_empty() && first.get(1).is_some_and(|c| c == "0")
 }

@@ -1,6 +1,7 @@
 //! CSV and TSV tables, as people save them.
 
 mod columns;
+mod header;
 mod layout;
 mod number;
 
@@ -8,20 +9,20 @@ use crate::array::Elements;
 use crate::error::{invalid, require};
 use crate::listing::extension;
 use crate::{Array, Dataset, LabelUse, Labels, Reader, Recipe, Result, labels, limits, text};
-use columns::is_label_name;
 use deepdict_core::{Real, Shape};
+use header::is_label_name;
 use layout::{Row, Table};
 use number::Marks;
 use std::collections::HashMap;
 use std::path::Path;
 
 pub fn is_table(path: &Path) -> bool {
-    ["csv", "tsv", "tab", "txt"].contains(&extension(path).as_str())
+    ["csv", "tsv", "tab", "txt", "data", "dat"].contains(&extension(path).as_str())
 }
 
 pub fn read_array(path: &Path) -> Result<Array> {
     let text = text::read_text(path, limits::DATA_BYTES)?;
-    let table = Table::find(&text, path, is_label_name)?;
+    let table = Table::find(&text, path, &Recipe::default())?;
     let mut columns = table.data_columns();
     columns.retain(|&at| !is_label_name(&table.names[at]));
     require!(!columns.is_empty(), path, "the table has no column of numbers");
@@ -32,7 +33,7 @@ pub fn read_array(path: &Path) -> Result<Array> {
 
 pub fn read_labels(path: &Path) -> Result<Labels> {
     let text = text::read_text(path, limits::DATA_BYTES)?;
-    let table = Table::find(&text, path, is_label_name)?;
+    let table = Table::find(&text, path, &Recipe::default())?;
     let column = match table.data_columns()[..] {
         [only] => Some(only),
         ref several => table.usual_label(several),
@@ -42,10 +43,7 @@ pub fn read_labels(path: &Path) -> Result<Labels> {
 
 pub fn read_dataset(path: &Path, reader: &Reader) -> Result<Dataset> {
     let text = text::read_text(path, limits::DATA_BYTES)?;
-    let asked = reader.recipe.label_column.as_deref().filter(|name| !number::is_number(name));
-    let asked = asked.map(text::loose);
-    let is_label = |name: &str| is_label_name(name) || asked == Some(text::loose(name));
-    let table = Table::find(&text, path, is_label)?;
+    let table = Table::find(&text, path, &reader.recipe)?;
     let need = if reader.label_file.is_some() { LabelUse::Ignored } else { reader.labels };
     let columns = table.columns(&reader.recipe, need)?;
     let values = table.numbers(&columns.features)?;
@@ -117,6 +115,16 @@ impl Table<'_> {
             Ok(true)
         })?;
         let labels = Labels::from_names(&names, self.path)?;
+        // Above numbers, a header such as "400,410,state" differs from data by that word alone.
+        let counts = labels.counts();
+        let is_lone = counts[labels.indices()[0] as usize] == 1 && 4 * counts.len() <= names.len();
+        require!(
+            self.has_header || numeric || !is_lone,
+            self.path,
+            "the first row could be a header, as only it has the label {0:?}; \
+             give --label-column {0:?} if it is, and else add a header",
+            names[0]
+        );
         self.refuse_slips(&labels, column)?;
         Ok(labels)
     }

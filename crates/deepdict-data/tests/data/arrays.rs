@@ -97,7 +97,12 @@ fn later_data_takes_the_unit_of_the_training_data() {
     let unclear = flat("odd.npy", [0.0, 17.5, 3.0, 900.0]);
     assert_refused(like(&pixels, &unclear, LabelUse::Ignored), &["0 to 900", "pixels"]);
     let raw = open(&whole, Part::Train).unwrap();
-    assert_eq!(values(&like(&raw, &bytes, LabelUse::Ignored).unwrap()), values(&raw));
+    assert_refused(like(&raw, &bytes, LabelUse::Ignored), &["unit"]);
+    let counts = [0f32, 3.0, 9.0, 16.0].map(f32::to_le_bytes).concat();
+    let counts =
+        open(folder.put("c.npy", npy("<f4", "False", "(1, 2, 2)", &counts)), Part::Train).unwrap();
+    assert_eq!(values(&like(&counts, &bytes, LabelUse::Ignored).unwrap()), values(&raw));
+    assert_refused(like(&counts, &folder.put("a.pgm", pgm(2, 2, 9)), LabelUse::Ignored), &["unit"]);
 }
 
 #[test]

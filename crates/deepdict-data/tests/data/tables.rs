@@ -21,6 +21,7 @@ fn tables_as_people_save_them_read_as_the_clean_one() {
         CLEAN.replacen('é', "e\u{301}", 1).replace('-', "−"),
         CLEAN.replace("1200.25", "\"1,200.25\"").replace("15000", "\"15,000\""),
         format!("Samples of 2024,,\n,,\nExported,2024-05-01\n{CLEAN}"),
+        format!("2024\n{CLEAN}"),
         format!("sep=;\n{continental}"),
         continental.replace("1200", "1.200").replace("15000", "15.000"),
         continental.replace("1200", "1\u{a0}200"),
@@ -39,7 +40,9 @@ fn tables_as_people_save_them_read_as_the_clean_one() {
 
 #[test]
 fn unclear_tables_are_refused_with_the_place_and_cause() {
-    let cases: [(String, &[&str]); 13] = [
+    let cases: [(String, &[&str]); 15] = [
+        ("0,1\n0.5,2\n".into(), &["header or data"]),
+        (format!("{CLEAN}2.6,16207.25,Total\n"), &["Total", "not a sample"]),
         (CLEAN.replace("15000", ""), &["line 3", "\"mass\"", "empty"]),
         (CLEAN.replace("15000", "n/a").replace('\n', "\r\n\r\n"), &["line 5", "\"n/a\""]),
         (CLEAN.replace("15000", "NaN"), &["line 3", "finite"]),
@@ -85,4 +88,16 @@ fn columns_without_a_header_are_named_by_number() {
     }
     let matrix = read_matrix::<f64>(folder.put("c.txt", "1.0e-1 2.0e+0\n3.0e+0 4.0e+0\n")).unwrap();
     assert_eq!((matrix.rows(), matrix.values()), (2, &[0.1, 2.0, 3.0, 4.0][..]));
+}
+
+#[test]
+fn a_header_of_wavelengths_is_never_taken_for_a_sample() {
+    let folder = Folder::new();
+    let file = folder.put("a.csv", format!("400,410,state\n{}", "1,2,wet\n3,4,dry\n".repeat(6)));
+    assert_refused(labelled(&file), &["could be a header", "--label-column \"state\""]);
+    let recipe = Recipe { label_column: Some("state".into()), ..Recipe::default() };
+    let training = Reader { recipe, ..Reader::default() }.open(file, &mut Silent).unwrap();
+    assert_eq!(values(&training), [1.0, 2.0, 3.0, 4.0].repeat(6));
+    let later = like(&training, &folder.put("b.csv", "410,400\n5,6\n"), LabelUse::Ignored);
+    assert_eq!(values(&later.unwrap()), [6.0, 5.0]);
 }
