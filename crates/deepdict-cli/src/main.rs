@@ -2,6 +2,7 @@
 
 mod atoms;
 mod checkpoints;
+mod coder;
 mod commands;
 mod config_file;
 mod context;
@@ -9,6 +10,7 @@ mod data;
 mod output;
 mod progress;
 mod report;
+mod rows;
 mod suggest;
 
 use clap::Parser;

@@ -31,7 +31,9 @@ mod variations;
 pub use array::{Array, read_array, read_labels, read_matrix};
 pub use dataset::{Dataset, Name};
 pub use error::{Error, Result};
-pub use formats::npy_writer::{Element, write_matrix, write_npy, write_rows, write_sparse};
+pub use formats::npy_writer::{
+    Element, write_labels, write_matrix, write_npy, write_rows, write_sparse,
+};
 pub use formats::picture::{Picture, check_image_name, decode_image, read_image, write_image};
 pub use known::{Check, Known, Store};
 pub use labels::Labels;

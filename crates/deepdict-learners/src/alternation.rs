@@ -56,6 +56,7 @@ pub(crate) fn run<T: Real>(
         let settled = just_replaced == 0 && learned.history.last().is_some_and(close);
         learned.dictionary = Dictionary::new(atoms)?;
         learned.history.push(objective);
+        learned.nonzeros = tally.usage.mean() * settings.atoms as f64 / signals.rows() as f64;
         learned.unconverged = tally.unconverged;
         progress.report("learning", done, settings.iterations, Some(objective))?;
         if settled {

@@ -42,6 +42,9 @@ pub struct Learned<T = f32> {
     pub stop: Stop,
     /// How many times an unused or duplicate atom was replaced.
     pub replaced: usize,
+    /// The mean number of nonzero codes in the last pass, or in all mini-batches. With none, no
+    /// atom was fitted.
+    pub nonzeros: f64,
     /// Signals for which the coder missed its goal in the last iteration.
     pub unconverged: usize,
 }
@@ -147,6 +150,7 @@ impl Settings {
             history: Vec::new(),
             stop: Stop::Iterations,
             replaced: 0,
+            nonzeros: 0.0,
             unconverged: 0,
         };
         match self.method {

@@ -57,6 +57,8 @@ pub(crate) fn run<T: Real>(
         }
         learned.dictionary = Dictionary::new(atoms.view().cast())?;
         learned.history.push(objective);
+        learned.nonzeros +=
+            (codes.values().len() as f64 / size as f64 - learned.nonzeros) / done as f64;
         learned.unconverged = codes.unconverged.len();
         progress.report("learning", done, settings.iterations, Some(objective))?;
     }

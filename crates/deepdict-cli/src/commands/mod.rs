@@ -1,9 +1,13 @@
 //! One module for each command.
 
 mod completions;
+mod denoise;
+mod encode;
 mod evaluate;
 mod init;
 mod inspect;
+mod knn;
+mod learn;
 mod predict;
 mod train;
 mod transform;
@@ -20,6 +24,10 @@ pub enum Command {
     Predict(predict::Predict),
     Transform(transform::Transform),
     Inspect(inspect::Inspect),
+    Learn(learn::Learn),
+    Encode(encode::Encode),
+    Knn(knn::Knn),
+    Denoise(denoise::Denoise),
     Completions(completions::Completions),
 }
 
@@ -32,6 +40,10 @@ impl Command {
             Self::Predict(command) => command.run(context),
             Self::Transform(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
+            Self::Learn(command) => command.run(context),
+            Self::Encode(command) => command.run(context),
+            Self::Knn(command) => command.run(context),
+            Self::Denoise(command) => command.run(context),
             Self::Completions(command) => command.run(context),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::npy::MAGIC;
 use crate::error::At;
-use crate::{Result, limits};
+use crate::{Labels, Result, limits};
 use deepdict_core::{Real, SparseCodes, View, check, files};
 use std::io::{self, Write};
 use std::path::Path;
@@ -57,6 +57,26 @@ pub fn write_rows(
     written.at(path.as_ref())
 }
 
+/// Writes each sample's class as a `.npy` file: `int64` if all classes are numbers, else text.
+pub fn write_labels(path: impl AsRef<Path>, labels: &Labels) -> Result<()> {
+    let (path, classes, shape) = (path.as_ref(), labels.classes(), [labels.indices().len()]);
+    let mut samples = labels.indices().iter().map(|&class| class as usize);
+    let number = |name: &String| name.parse::<i64>().ok().filter(|n| n.to_string() == *name);
+    if let Some(numbers) = classes.iter().map(number).collect::<Option<Vec<_>>>() {
+        return write_npy(path, &shape, &Vec::from_iter(samples.map(|class| numbers[class])));
+    }
+    let width = classes.iter().map(|name| name.chars().count()).fold(1, usize::max);
+    let written = files::replace(path, |out| {
+        write_header(out, 'U', width, &shape)?;
+        samples.try_for_each(|class| {
+            let mut points: Vec<u32> = classes[class].chars().map(u32::from).collect();
+            points.resize(width, 0);
+            out.write_all(bytemuck::cast_slice(&points))
+        })
+    });
+    written.at(path)
+}
+
 /// Writes codes as an `.npz` file that `scipy.sparse.load_npz` reads.
 pub fn write_sparse<T: Real>(path: impl AsRef<Path>, codes: &SparseCodes<T>) -> Result<()> {
     check::count("the number of atoms", codes.columns(), i32::MAX as usize)?;
@@ -102,14 +122,18 @@ fn write_array<E: bytemuck::Pod>(
     shape: &[usize],
     values: &[E],
 ) -> io::Result<()> {
+    write_header(out, kind, size_of::<E>(), shape)?;
+    out.write_all(bytemuck::cast_slice(values))
+}
+
+fn write_header(out: &mut dyn Write, kind: char, size: usize, shape: &[usize]) -> io::Result<()> {
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
     let sides: String = shape.iter().map(|side| format!("{side}, ")).collect();
-    let descr = format!("{order}{kind}{}", size_of::<E>());
+    let descr = format!("{order}{kind}{size}");
     let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({sides}), }}");
     // The values start at a multiple of 64 bytes, so that they can be mapped.
     let before = MAGIC.len() + 4;
     let length = (before + header.len() + 1).next_multiple_of(64) - before;
     out.write_all(&[MAGIC, &[1, 0], &(length as u16).to_le_bytes()].concat())?;
-    writeln!(out, "{header:<0$}", length - 1)?;
-    out.write_all(bytemuck::cast_slice(values))
+    writeln!(out, "{header:<0$}", length - 1)
 }
