@@ -89,9 +89,11 @@ impl Layout {
                     "record {at} has label {label}, but there are {classes} classes"
                 );
                 labels.push(label.into());
-                let plane = SHAPE.positions();
-                let pixel = |at| [planes[at], planes[plane + at], planes[2 * plane + at]];
-                pixels.extend((0..plane).flat_map(pixel));
+                let (plane, mut image) = (SHAPE.positions(), [[0; 3]; SHAPE.positions()]);
+                for (at, pixel) in image.iter_mut().enumerate() {
+                    *pixel = [planes[at], planes[plane + at], planes[2 * plane + at]];
+                }
+                pixels.extend_from_slice(image.as_flattened());
             }
         }
         let classes = self.classes(&files[0].with_file_name(self.class_names))?;
