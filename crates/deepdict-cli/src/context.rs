@@ -11,7 +11,7 @@ pub struct Context {
     /// Threads to use; results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Seed of the random numbers [default: the config's, or 0]
+    /// Seed of the random numbers [default: 0]
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
     /// Where to compute; only cpu is available

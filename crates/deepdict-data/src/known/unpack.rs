@@ -30,7 +30,8 @@ pub fn unpack(archive: &Path, folder: &Path) -> Result<()> {
         for entry in tar::Archive::new(unzipped).entries().at(archive)? {
             let entry = entry.at(archive)?;
             if entry.header().entry_type().is_file() {
-                unpacker.write(&entry.path().at(archive)?.into_owned(), entry.size(), entry)?;
+                let name = entry.path().at(archive)?.into_owned();
+                unpacker.write(&name, entry.size(), entry)?;
             }
         }
     }
