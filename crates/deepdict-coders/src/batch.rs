@@ -126,21 +126,21 @@ impl<T: Real> Prepared<T> {
         let next = AtomicUsize::new(0);
         let gathered = Gatherer::new(self.atoms.count());
         let work = |_| {
-            let mut state = None;
+            let mut worker = None;
             loop {
                 let index = next.fetch_add(1, Relaxed);
                 if index >= tiles {
                     return;
                 }
-                let (worker, tile) = state
-                    .get_or_insert_with(|| ((plan.worker)(), Tile::new(batch, plan.tile_rows)));
+                let worker = worker.get_or_insert_with(&plan.worker);
                 let start = index * plan.tile_rows;
-                let part = tile.load(start..rows.min(start + plan.tile_rows)).and_then(|()| {
-                    let mut output = Output::new(tile, &self.atoms.scales);
-                    worker.solve(tile, &mut output)?;
-                    output.overflow.map_or(Ok(()), |row| Err(overflow(row)))?;
-                    Ok(Encoded { codes: output.codes, unconverged: output.unsettled })
-                });
+                let part =
+                    Tile::new(batch, start..rows.min(start + plan.tile_rows)).and_then(|tile| {
+                        let mut output = Output::new(&tile, &self.atoms.scales);
+                        worker.solve(&tile, &mut output)?;
+                        output.overflow.map_or(Ok(()), |row| Err(overflow(row)))?;
+                        Ok(Encoded { codes: output.codes, unconverged: output.unsettled })
+                    });
                 if part.is_err() {
                     next.fetch_max(tiles, Relaxed);
                 }

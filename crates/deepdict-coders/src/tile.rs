@@ -10,11 +10,15 @@ pub(crate) const fn is_single<T>() -> bool {
     size_of::<T>() == 4
 }
 
-/// Consecutive signals, each scaled by a power of two to a length near 1.
+/// The lengths of the signals that solvers see. Others are scaled by a power of two.
+const MODERATE: Range<f64> = 1e-3..1e5;
+
+/// Consecutive signals, each of a [`MODERATE`] length or zero.
 pub(crate) struct Tile<'a, T> {
     batch: Batch<'a, T>,
     rows: Range<usize>,
-    values: Matrix<T>,
+    /// The signals, if any had to be scaled or masked.
+    changed: Option<Matrix<T>>,
     /// What each signal was multiplied by.
     pub scales: Vec<f64>,
     /// The length of each scaled signal.
@@ -22,45 +26,36 @@ pub(crate) struct Tile<'a, T> {
 }
 
 impl<'a, T: Real> Tile<'a, T> {
-    pub fn new(batch: Batch<'a, T>, capacity: usize) -> Self {
-        let values = Matrix::zeros(capacity, batch.signals.columns());
-        Self { batch, rows: 0..0, values, scales: Vec::new(), norms: Vec::new() }
-    }
-
     /// Takes the batch's `rows`, with zeros for missing values, and checks that they are finite.
-    pub fn load(&mut self, rows: Range<usize>) -> Result<()> {
-        simd::vectorised(
-            #[inline(always)]
-            || self.load_inline(rows),
-        )
-    }
-
-    #[inline(always)]
-    fn load_inline(&mut self, rows: Range<usize>) -> Result<()> {
-        self.rows = rows.clone();
-        self.scales.clear();
-        self.norms.clear();
+    pub fn new(batch: Batch<'a, T>, rows: Range<usize>) -> Result<Self> {
+        let given = batch.signals.slice(rows.clone());
+        let mut tile =
+            Self { batch, rows, changed: None, scales: vec![1.0; given.rows()], norms: Vec::new() };
+        if batch.observed.is_some() {
+            let mut masked = given.cast();
+            (0..tile.len()).for_each(|at| keep_observed(masked.row_mut(at), tile.observed(at)));
+            tile.changed = Some(masked);
+        }
+        tile.norms = tile.signals().iter().map(linalg::norm).collect();
         let smallest = T::min_positive_value().wide();
-        for (at, row) in rows.enumerate() {
-            let observed = self.observed(at);
-            let signal = self.values.row_mut(at);
-            signal.copy_from_slice(self.batch.signals.row(row));
-            keep_observed(signal, observed);
-            let norm = linalg::norm(signal);
+        for (at, norm) in tile.norms.iter_mut().enumerate() {
+            if *norm == 0.0 || MODERATE.contains(norm) {
+                continue;
+            }
+            let signal = tile.changed.get_or_insert_with(|| given.cast()).row_mut(at);
             if !norm.is_finite()
                 && let Some(column) = signal.iter().position(|value| !value.is_finite())
             {
-                let value = signal[column].wide();
+                let (row, value) = (tile.rows.start + at, signal[column].wide());
                 return Err(Error::NotFinite { what: "signals", row, column, value });
             }
             const EXPONENT: u64 = 0x7ff << 52;
             let power = f64::from_bits(norm.clamp(smallest, smallest.recip()).to_bits() & EXPONENT);
-            let scale = if norm > 0.0 { power.recip() } else { 1.0 };
-            signal.iter_mut().for_each(|value| *value *= T::of(scale));
-            self.scales.push(scale);
-            self.norms.push(if norm.is_finite() { norm * scale } else { linalg::norm(signal) });
+            let scale = T::of(power.recip());
+            signal.iter_mut().for_each(|value| *value *= scale);
+            (tile.scales[at], *norm) = (scale.wide(), linalg::norm(signal));
         }
-        Ok(())
+        Ok(tile)
     }
 
     pub fn len(&self) -> usize {
@@ -72,7 +67,7 @@ impl<'a, T: Real> Tile<'a, T> {
     }
 
     pub fn signals(&self) -> View<'_, T> {
-        self.values.view().slice(0..self.len())
+        self.changed.as_ref().map_or(self.batch.signals.slice(self.rows.clone()), Matrix::view)
     }
 
     /// The mask of one of the tile's signals, if the batch has one.

@@ -1,7 +1,8 @@
 //! Non-negative codes that are dense, on few atoms: coordinate descent on many signals at once.
 //!
 //! Strong convexity bounds each signal's gap by `‖v‖² / 2μ`, where `v` is its shortest
-//! subgradient. A signal that this does not certify goes to the active set.
+//! subgradient. A signal that this does not certify descends again, for longer, with others like
+//! it, or else goes to the active set.
 
 use super::Goal;
 use super::active_set::ActiveSet;
@@ -16,9 +17,9 @@ use std::ops::Range;
 
 /// Vectors of signals that descend together.
 const ROWS: usize = 2;
-/// Signals that the active set solves at a time, to show how dense the codes are.
-const PROBE: usize = 2;
-/// About a probe and twelve groups of signals, with the widest vectors.
+const MOST_ATOMS: usize = 256;
+const LIKELY_SWEEPS: usize = 15;
+/// Enough signals for the slow ones among them to fill a group.
 pub(super) const TILE_ROWS: usize = 384;
 /// The active set's cost for each nonzero, in multiply-adds of a sweep.
 const STEP_COST: usize = 8000;
@@ -35,7 +36,10 @@ pub(super) struct Sweeper<T> {
 impl<T: Real> Sweeper<T> {
     pub fn new(goal: &Goal, atoms: &Atoms<T>, signals: usize) -> Option<Self> {
         let (count, features) = (atoms.count(), atoms.features());
-        if !goal.penalty.nonnegative || goal.tolerance < 1e-8 || count > 256 || signals < 4 * count
+        if !goal.penalty.nonnegative
+            || goal.tolerance < 1e-8
+            || count > MOST_ATOMS
+            || signals < 4 * count
         {
             return None;
         }
@@ -67,28 +71,41 @@ pub(super) struct Descent<'a, T> {
     /// One signal's dense codes, and the pull on each atom.
     dense: Aligned<T>,
     pulls: Aligned<T>,
+    /// The tile's certified codes, and where each signal's are.
+    found: (Vec<u32>, Vec<T>),
+    places: Vec<Option<Range<usize>>>,
 }
 
 impl<'a, T: Real> Descent<'a, T> {
     pub fn new(exact: FromGram<'a, T, ActiveSet<T>>, sweeper: Sweeper<T>) -> Self {
         let lanes = || simd::zeros(ROWS * simd::width::<T>() * sweeper.solver.padded_atoms());
         let row = || simd::zeros(exact.atoms.stride());
-        Self { drive: lanes(), codes: lanes(), dense: row(), pulls: row(), exact, sweeper }
+        Self {
+            drive: lanes(),
+            codes: lanes(),
+            dense: row(),
+            pulls: row(),
+            found: Default::default(),
+            places: Vec::new(),
+            exact,
+            sweeper,
+        }
     }
 
-    /// Codes a group of signals, and returns the sweeps that it took.
+    /// Descends on a group of signals until the codes' relative error is about `share` of the
+    /// tolerance's root, keeps those that are certified, and returns the sweeps that it took.
     #[inline(always)]
     fn descend<L: Lanes<T>>(
         &mut self,
         lanes: L,
         tile: &Tile<T>,
-        group: Range<usize>,
-        output: &mut Output<T>,
+        group: &[usize],
+        share: f64,
     ) -> usize {
         let (count, padded) = (self.exact.atoms.count(), self.sweeper.solver.padded_atoms());
         let place = |at: usize| (at / L::WIDTH * padded * L::WIDTH, at % L::WIDTH);
         self.drive.fill(T::zero());
-        for (at, signal) in group.clone().enumerate() {
+        for (at, &signal) in group.iter().enumerate() {
             let (problem, (start, lane)) = (self.exact.pose(tile, signal).0, place(at));
             let lines = self.drive[start..][..count * L::WIDTH].chunks_exact_mut(L::WIDTH);
             for ((line, &correlation), &threshold) in
@@ -99,19 +116,20 @@ impl<'a, T: Real> Descent<'a, T> {
         }
         let tolerance = self.exact.goal.tolerance;
         let (drive, codes) = (L::vectors_mut(&mut self.drive), L::vectors_mut(&mut self.codes));
-        let stop = Stop::Together(0.05 * tolerance.sqrt());
+        let stop = Stop::Together(share * tolerance.sqrt());
         let effort = self.sweeper.solver.encode::<L, ROWS>(lanes, (0.0, None), stop, drive, codes);
 
-        let (mut atoms, mut values) = (vec![0; count], vec![T::zero(); count]);
-        for (at, signal) in group.enumerate() {
+        let (mut atoms, mut values) = ([0; MOST_ATOMS], [T::zero(); MOST_ATOMS]);
+        for (at, &signal) in group.iter().enumerate() {
             let (start, lane) = place(at);
             let lines = self.codes[start..][..count * L::WIDTH].chunks_exact(L::WIDTH);
             let mut nonzeros = 0;
-            for ((atom, line), dense) in (0..).zip(lines).zip(&mut self.dense[..]) {
-                (atoms[nonzeros], values[nonzeros], *dense) = (atom, line[lane], line[lane]);
-                nonzeros += usize::from(line[lane] > T::zero());
+            for ((atom, line), dense) in (0..count as u32).zip(lines).zip(&mut self.dense[..]) {
+                let (code, slot) = (line[lane], nonzeros % MOST_ATOMS);
+                (atoms[slot], values[slot], *dense) = (atom, code, code);
+                nonzeros += usize::from(code > T::zero());
             }
-            let (atoms, values) = (&atoms[..nonzeros], &mut values[..nonzeros]);
+            let (atoms, values) = (&atoms[..nonzeros], &values[..nonzeros]);
             let problem = self.exact.pose(tile, signal).0;
             problem.pull(lanes, atoms, values, &mut self.pulls);
             if certified(
@@ -121,12 +139,33 @@ impl<'a, T: Real> Descent<'a, T> {
                 &self.pulls,
                 tolerance * self.sweeper.convexity,
             ) {
-                output.push_sorted(atoms, values, true);
-            } else {
-                self.exact.solve_one(tile, signal, output);
+                self.places[signal] = Some(self.found.0.len()..self.found.0.len() + nonzeros);
+                self.found.0.extend_from_slice(atoms);
+                self.found.1.extend_from_slice(values);
             }
         }
         effort.sweeps
+    }
+
+    /// Whether descent is cheaper than the active set.
+    fn pays(&self, sweeps: usize, nonzeros: usize) -> bool {
+        nonzeros * STEP_COST > sweeps * self.exact.atoms.count().pow(2)
+    }
+
+    /// Descends on the signals from `start` for as long as it pays.
+    fn descend_from(&mut self, tile: &Tile<T>, start: usize, nonzeros: usize) {
+        let mut signals: Vec<usize> = (start..tile.len()).collect();
+        let size = ROWS * simd::width::<T>();
+        for share in [0.4, 0.03] {
+            // A few signals are not worth a group of their own.
+            for group in signals.chunks(size).filter(|group| 4 * group.len() > size) {
+                let sweeps = T::dispatch(Descend(self, tile, group, share));
+                if !self.pays(sweeps, nonzeros) {
+                    return;
+                }
+            }
+            signals.retain(|&signal| self.places[signal].is_none());
+        }
     }
 }
 
@@ -159,32 +198,32 @@ fn certified<T: Real, L: Lanes<T>>(
 impl<T: Real> Worker<T> for Descent<'_, T> {
     fn solve(&mut self, tile: &Tile<T>, output: &mut Output<T>) -> Result<()> {
         self.exact.correlate(tile);
-        // The choice rests on this tile alone, so that it does not depend on the thread count.
-        let (mut start, mut sweeps, mut nonzeros) = (0, 15, 0);
-        while start < tile.len() {
-            let before = output.codes.values().len();
-            let dense = nonzeros * STEP_COST > sweeps * self.exact.atoms.count().pow(2);
-            let end = tile.len().min(start + if dense { ROWS * simd::width::<T>() } else { PROBE });
-            if dense {
-                sweeps = T::dispatch(Descend(self, tile, start..end, output));
-            } else {
-                (start..end).for_each(|signal| self.exact.solve_one(tile, signal, output));
+        self.found.0.clear();
+        self.found.1.clear();
+        self.places = vec![None; tile.len()];
+        let mut descended = false;
+        for signal in 0..tile.len() {
+            // The choice rests on this tile alone, so that it does not depend on the thread count.
+            let nonzeros = output.codes.values().len() / signal.max(1);
+            if !descended && self.pays(LIKELY_SWEEPS, nonzeros) {
+                // A few signals gave the estimate, so only a clear loss stops the descent.
+                self.descend_from(tile, signal, 2 * nonzeros);
+                descended = true;
             }
-            nonzeros = (output.codes.values().len() - before) / (end - start);
-            start = end;
+            match self.places[signal].clone() {
+                Some(place) => {
+                    output.push_sorted(&self.found.0[place.clone()], &mut self.found.1[place], true)
+                }
+                None => self.exact.solve_one(tile, signal, output),
+            }
         }
         Ok(())
     }
 }
 
-struct Descend<'a, 'b, 'c, T>(
-    &'a mut Descent<'b, T>,
-    &'a Tile<'a, T>,
-    Range<usize>,
-    &'a mut Output<'c, T>,
-);
+struct Descend<'a, 'b, T>(&'a mut Descent<'b, T>, &'a Tile<'a, T>, &'a [usize], f64);
 
-impl<T: Real> Kernel<T> for Descend<'_, '_, '_, T> {
+impl<T: Real> Kernel<T> for Descend<'_, '_, T> {
     type Output = usize;
 
     #[inline(always)]

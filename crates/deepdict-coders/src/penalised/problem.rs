@@ -12,8 +12,8 @@ use crate::tile::is_single;
 use deepdict_core::Real;
 use deepdict_core::simd::{self, Kernel, Lanes};
 
-/// A threshold that no pull reaches, as signals and atoms have lengths near 1.
-pub(super) const UNREACHABLE: f64 = 1e3;
+/// A threshold that no pull reaches, as signals and atoms have moderate lengths.
+pub(super) const UNREACHABLE: f64 = 1e8;
 
 /// A method for one [`Problem`] at a time, with its scratch space.
 pub(super) trait Solver<T: Real>: Sized {

@@ -8,7 +8,9 @@ use deepdict_core::{Dictionary, Error, Matrix};
 fn codes_scale_with_the_signals() {
     let (atoms, signals) = (rows(40, 16, 0.5, 1), rows(20, 16, 0.5, 2));
     for path in PATHS {
-        for factor in if path.single { [1e-30, 1e30] } else { [1e-250, 1e250] } {
+        for factor in
+            if path.single { [1e-30, 2e-3, 5e4, 1e30] } else { [1e-250, 2e-3, 5e4, 1e250] }
+        {
             for (plain, coder) in coders(1.0).into_iter().zip(coders(factor)) {
                 let expected = scaled(&path.encode(plain, &atoms, &signals), |_| factor);
                 let codes = path.encode(coder, &atoms, &scaled(&signals, |_| factor));
