@@ -4,6 +4,8 @@ use crate::{Real, Result, Shape, check};
 
 /// A square window. Its values are ordered by row, then column, then channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 pub struct Window {
     /// Pixels along a side.
     pub size: usize,

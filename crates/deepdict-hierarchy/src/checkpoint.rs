@@ -23,13 +23,15 @@ struct Checkpoint {
     training: Recipe,
     samples: usize,
     data_sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    start_sha256: Option<String>,
 }
 
 impl Checkpoint {
     /// All that two runs must share to be the same run, under the names that users know.
-    fn identity(&self, model: &Model) -> Value {
-        let network = model.network.architecture();
-        json!({
+    fn identity(&self, model: &Model) -> Result<Value> {
+        let network = model.network()?.architecture();
+        Ok(json!({
             "data": {
                 "samples": self.samples,
                 "shape": network.input.to_string(),
@@ -43,7 +45,8 @@ impl Checkpoint {
             "preprocess": model.preprocessor.steps,
             "classifier": { "pooling": network.pooling, "loss": network.loss },
             "training": self.training,
-        })
+            "start_from": { "checksum": self.start_sha256.as_ref().and_then(|sum| sum.get(..16)) },
+        }))
     }
 }
 
@@ -62,7 +65,7 @@ impl Run<'_> {
 
     /// Goes on from a checkpoint, which must come from the same config, data and seed.
     pub fn resume(&mut self, path: &Path) -> Result<()> {
-        let ours = self.checkpoint()?.identity(&self.model());
+        let ours = self.checkpoint()?.identity(&self.model())?;
         self.trainer = about(path, || {
             let container = Container::load(path)?;
             let model = Model::from_container(&container)?;
@@ -70,14 +73,15 @@ impl Run<'_> {
             let stored =
                 stored.ok_or_else(|| Error::Format("a finished model, not a checkpoint".into()))?;
             let mut differences = Vec::new();
-            compare("", &stored.identity(&model), &ours, &mut differences);
+            compare("", &stored.identity(&model)?, &ours, &mut differences);
             if !differences.is_empty() {
                 differences.truncate(MOST_DIFFERENCES_SHOWN);
                 return Err(Error::OtherRun(differences));
             }
             let moments = container.tensor(MOMENTS, &[self.trainer.state().moments.len()])?;
             let samples = stored.samples - self.validation_samples().len();
-            let mut trainer = Trainer::new(model.network, stored.training, samples, self.seed)?;
+            let mut trainer =
+                Trainer::new(model.network()?.clone(), stored.training, samples, self.seed)?;
             trainer.restore(&TrainState { step: stored.step, loss: stored.loss, moments })?;
             Ok(trainer)
         })?;
@@ -95,6 +99,7 @@ impl Run<'_> {
             seed: self.seed,
             validation: self.config.validation,
             training: self.config.training,
+            start_sha256: self.start.clone(),
             samples: self.data.labels.len(),
             data_sha256: self.fingerprint.get_or_init(|| data_sha256).clone(),
         })

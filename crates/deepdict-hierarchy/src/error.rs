@@ -16,6 +16,12 @@ pub enum Error {
     /// A config is not TOML, or has an unknown key or a value of the wrong type.
     #[error(transparent)]
     Syntax(#[from] toml::de::Error),
+    /// A config has a key that another of its settings leaves without effect.
+    #[error("{key} does not apply with {setting}")]
+    Unused { key: String, setting: String },
+    /// A model lacks the part that was asked for.
+    #[error("{0}")]
+    Missing(&'static str),
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

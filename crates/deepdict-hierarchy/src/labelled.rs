@@ -70,12 +70,18 @@ pub(crate) fn fold_samples<A: Send>(
     (0..source.count()).into_par_iter().chunks(SAMPLES_IN_A_BLOCK).map(fold).collect()
 }
 
+/// All samples, class after class, and in random order within each.
+pub(crate) fn shuffled_by_class(labels: &[u32], seed: u64) -> Vec<usize> {
+    let mut order = random::permutation(labels.len(), &mut random::stream(seed, SPLIT_STREAM));
+    order.sort_by_key(|&index| labels[index]);
+    order
+}
+
 /// Splits samples at random into those kept and those held out, each in ascending order.
 ///
 /// A `share` of each class is held out, rounded to the nearest, but never its last sample.
 pub fn stratified_split(labels: &[u32], share: f64, seed: u64) -> [Vec<usize>; 2] {
-    let mut order = random::permutation(labels.len(), &mut random::stream(seed, SPLIT_STREAM));
-    order.sort_by_key(|&index| labels[index]);
+    let order = shuffled_by_class(labels, seed);
     let (mut kept, mut held) = (Vec::new(), Vec::new());
     for class in order.chunk_by(|&a, &b| labels[a] == labels[b]) {
         let count = ((share * class.len() as f64).round() as usize).min(class.len() - 1);

@@ -16,18 +16,27 @@
 //! ```
 
 mod checkpoint;
+mod chunks;
 mod config;
 mod container;
 mod error;
+mod greedy;
 mod labelled;
 mod model;
 mod model_file;
 mod preprocess;
 mod run;
+mod train;
+mod tune;
 
-pub use config::{ClassifierConfig, Config, LayerConfig};
+pub use config::{ClassifierConfig, Config, LayerConfig, Method};
 pub use error::{Error, Result};
+pub use greedy::{
+    ClassifierKind, CoderKind, Greedy, GreedyLayer, LearnerKind, Normalise, StartKind,
+};
 pub use labelled::{Labelled, stratified_split};
 pub use model::{Model, Prediction};
 pub use preprocess::{Preprocess, Standardise};
-pub use run::{Run, train};
+pub use run::Run;
+pub use train::{train, train_unlabelled};
+pub use tune::{Grid, Score, Setting, Tuning, tune};

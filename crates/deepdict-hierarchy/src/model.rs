@@ -1,20 +1,22 @@
 //! A trained hierarchy, ready to predict.
 
-use crate::Result;
+use crate::chunks::in_chunks;
+use crate::greedy::Classifier;
 use crate::preprocess::Preprocessor;
-use deepdict_classifiers::best_class;
+use crate::{Error, Greedy, Result};
+use deepdict_classifiers::{Loss, best_class};
 use deepdict_core::{Matrix, Progress, Shape, Source, View, check};
 use deepdict_network::Network;
-use rayon::prelude::*;
 
 /// Multiply-adds between two progress reports, roughly: a fraction of a second.
 const WORK_IN_A_CHUNK: usize = 1 << 33;
 const VALUES_IN_A_CHUNK: usize = 1 << 22;
+const NO_CLASSIFIER: &str = "the model was trained without labels, so it has no classifier; it can transform but not predict";
 
 /// A trained hierarchy with its preprocessing and class names.
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub(crate) network: Network,
+    pub(crate) body: Body,
     pub(crate) preprocessor: Preprocessor,
     pub(crate) classes: Vec<String>,
     /// How the training data was read from its files. It is stored with the model, for the program
@@ -22,39 +24,99 @@ pub struct Model {
     pub reading: serde_json::Value,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Supervised(Network),
+    /// Without labels there is no classifier.
+    Greedy(Greedy, Option<Classifier>),
+}
+
+impl Body {
+    pub fn input(&self) -> Shape {
+        match self {
+            Self::Supervised(network) => network.architecture().input,
+            Self::Greedy(layers, _) => layers.input,
+        }
+    }
+}
+
 /// The class chosen for a sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prediction {
     /// An index into [`Model::classes`].
     pub class: u32,
-    /// The confidence in it, from 0 to 1.
+    /// The confidence in it, from 0 to 1. For kNN, its share of the votes.
     pub score: f32,
+}
+
+impl Prediction {
+    /// The best of a linear classifier's outputs.
+    pub(crate) fn best(outputs: &[f32], loss: Loss) -> Self {
+        let class = best_class(outputs);
+        Self { class: class as u32, score: loss.score(outputs, class) as f32 }
+    }
 }
 
 impl Model {
     /// The shape of a sample.
     pub fn input(&self) -> Shape {
-        self.network.architecture().input
+        self.body.input()
     }
 
-    /// The classes' names.
+    /// The classes' names. A model trained without labels has none.
     pub fn classes(&self) -> &[String] {
         &self.classes
     }
 
-    /// The network, which takes preprocessed samples.
-    pub fn network(&self) -> &Network {
-        &self.network
+    /// A supervised model's network, which takes preprocessed samples.
+    pub fn network(&self) -> Result<&Network> {
+        match &self.body {
+            Body::Supervised(network) => Ok(network),
+            Body::Greedy(..) => Err(Error::Missing("a greedy model has no supervised network")),
+        }
+    }
+
+    /// A greedy model's layers.
+    pub fn greedy(&self) -> Option<&Greedy> {
+        match &self.body {
+            Body::Supervised(_) => None,
+            Body::Greedy(layers, _) => Some(layers),
+        }
     }
 
     /// The number of layers.
     pub fn depth(&self) -> usize {
-        self.network.architecture().layers.len()
+        match &self.body {
+            Body::Supervised(network) => network.architecture().layers.len(),
+            Body::Greedy(layers, _) => layers.layers().len(),
+        }
+    }
+
+    /// The atoms × features dictionary of a layer, counted from 0.
+    pub fn atoms(&self, layer: usize) -> Result<View<'_>> {
+        match &self.body {
+            Body::Supervised(network) => Ok(network.atoms(layer)?),
+            Body::Greedy(layers, _) => layers.atoms(layer),
+        }
+    }
+
+    /// Refuses a model that cannot predict, since it was trained without labels.
+    pub fn check_classifier(&self) -> Result<()> {
+        match self.body {
+            Body::Greedy(_, None) => Err(Error::Missing(NO_CLASSIFIER)),
+            _ => Ok(()),
+        }
     }
 
     /// The same model with another solver tolerance.
     pub fn with_tolerance(self, tolerance: f64) -> Result<Self> {
-        Ok(Self { network: self.network.with_tolerance(tolerance)?, ..self })
+        let body = match self.body {
+            Body::Supervised(network) => Body::Supervised(network.with_tolerance(tolerance)?),
+            Body::Greedy(layers, classifier) => {
+                Body::Greedy(layers.with_tolerance(tolerance)?, classifier)
+            }
+        };
+        Ok(Self { body, ..self })
     }
 
     /// Classifies every sample.
@@ -63,13 +125,19 @@ impl Model {
         source: &dyn Source,
         progress: &mut dyn Progress,
     ) -> Result<Vec<Prediction>> {
-        let (mut predictor, loss) = (self.network.predictor(), self.network.architecture().loss);
+        let source = self.preprocessed(source)?;
+        let network = match &self.body {
+            Body::Supervised(network) => network,
+            Body::Greedy(layers, Some(classifier)) => {
+                return classifier.predict(layers, &source, progress);
+            }
+            Body::Greedy(_, None) => return Err(Error::Missing(NO_CLASSIFIER)),
+        };
+        let (mut predictor, loss) = (network.predictor(), network.architecture().loss);
         let mut predictions = Vec::with_capacity(source.count());
-        self.in_chunks(source, "predicting", progress, &mut |samples| {
-            predictions.extend(predictor.outputs(samples)?.view().iter().map(|outputs| {
-                let class = best_class(outputs);
-                Prediction { class: class as u32, score: loss.score(outputs, class) as f32 }
-            }));
+        in_chunks(&source, chunk_size(network)?, "predicting", progress, &mut |samples| {
+            let outputs = predictor.outputs(samples)?;
+            predictions.extend(outputs.view().iter().map(|row| Prediction::best(row, loss)));
             Ok(())
         })?;
         Ok(predictions)
@@ -97,8 +165,15 @@ impl Model {
         progress: &mut dyn Progress,
         take: &mut dyn FnMut(View) -> Result<()>,
     ) -> Result<()> {
-        let mut predictor = self.network.predictor();
-        self.in_chunks(source, "coding", progress, &mut |samples| match layer {
+        let source = self.preprocessed(source)?;
+        let network = match &self.body {
+            Body::Supervised(network) => network,
+            Body::Greedy(layers, _) => {
+                return layers.transform_into(&source, layer, "coding", progress, take);
+            }
+        };
+        let mut predictor = network.predictor();
+        in_chunks(&source, chunk_size(network)?, "coding", progress, &mut |samples| match layer {
             Some(layer) => take(predictor.codes(samples, layer)?.view()),
             None => take(predictor.features(samples)?.view()),
         })
@@ -119,14 +194,7 @@ impl Model {
         Ok(Matrix::new(source.count(), values.len() / source.count(), values)?)
     }
 
-    /// Reads and preprocesses a few samples at a time.
-    fn in_chunks(
-        &self,
-        source: &dyn Source,
-        task: &str,
-        progress: &mut dyn Progress,
-        take: &mut dyn FnMut(View) -> Result<()>,
-    ) -> Result<()> {
+    fn preprocessed<'a>(&'a self, source: &'a dyn Source) -> Result<impl Source + 'a> {
         let (shape, count) = (source.shape(), source.count());
         check::that(
             shape == self.input(),
@@ -135,22 +203,17 @@ impl Model {
             format_args!("the model's {}", self.input()),
         )?;
         check::that(count > 0, "the number of samples", count, "at least 1")?;
-        let (mut work, mut widest) = (0, shape.size());
-        for layer in 0..self.depth() {
-            let output = self.network.output_shape(layer)?;
-            work += output.positions() * self.network.atoms(layer)?.values().len();
-            widest = widest.max(output.size());
-        }
-        let chunk =
-            (WORK_IN_A_CHUNK / work).min(VALUES_IN_A_CHUNK / widest).max(1).next_multiple_of(16);
-        let source = self.preprocessor.over(source);
-        for start in (0..count).step_by(chunk) {
-            let mut samples = Matrix::zeros(chunk.min(count - start), shape.size());
-            let rows = samples.values_mut().par_chunks_mut(shape.size()).enumerate();
-            rows.try_for_each(|(row, out)| source.read(start + row, out))?;
-            take(samples.view())?;
-            progress.report(task, start + samples.rows(), count, None)?;
-        }
-        Ok(())
+        Ok(self.preprocessor.over(source))
     }
+}
+
+/// Samples that a network takes between two progress reports.
+fn chunk_size(network: &Network) -> Result<usize> {
+    let (mut work, mut widest) = (0, network.architecture().input.size());
+    for layer in 0..network.architecture().layers.len() {
+        let output = network.output_shape(layer)?;
+        work += output.positions() * network.atoms(layer)?.values().len();
+        widest = widest.max(output.size());
+    }
+    Ok((WORK_IN_A_CHUNK / work).min(VALUES_IN_A_CHUNK / widest).max(1).next_multiple_of(16))
 }

@@ -2,8 +2,10 @@
 
 use crate::container::Container;
 use crate::error::about;
+use crate::greedy::Classifier;
+use crate::model::Body;
 use crate::preprocess::Preprocessor;
-use crate::{Model, Preprocess, Result};
+use crate::{Greedy, Model, Preprocess, Result};
 use deepdict_core::check;
 use deepdict_network::{Architecture, Network};
 use std::path::Path;
@@ -23,40 +25,55 @@ impl Model {
     }
 
     pub(crate) fn to_container(&self) -> Result<Container> {
-        let (mut container, architecture) = (Container::default(), self.network.architecture());
-        container.put_section("network", architecture)?;
+        let (mut container, channels) = (Container::default(), [self.input().channels]);
         container.put_section("preprocess", &self.preprocessor.steps)?;
         container.put_section("classes", &self.classes)?;
         container.put_section("reading", &self.reading)?;
-        container.put_tensor(MEAN, &[architecture.input.channels], &self.preprocessor.mean);
-        container.put_tensor(SCALE, &[architecture.input.channels], &self.preprocessor.scale);
-        for part in architecture.parts()? {
-            container.put_tensor(&part.name, &part.shape, &self.network.values()[part.range]);
+        container.put_tensor(MEAN, &channels, &self.preprocessor.mean);
+        container.put_tensor(SCALE, &channels, &self.preprocessor.scale);
+        match &self.body {
+            Body::Supervised(network) => {
+                container.put_section("network", network.architecture())?;
+                for part in network.architecture().parts()? {
+                    container.put_tensor(&part.name, &part.shape, &network.values()[part.range]);
+                }
+            }
+            Body::Greedy(layers, classifier) => {
+                layers.store(&mut container)?;
+                classifier.iter().try_for_each(|classifier| classifier.store(&mut container))?;
+            }
         }
         Ok(container)
     }
 
     pub(crate) fn from_container(container: &Container) -> Result<Self> {
-        let architecture: Architecture = container.section("network")?;
-        let mut parts = architecture.parts()?;
-        parts.sort_by_key(|part| part.range.start);
-        // Growing with what the file really holds, and not with what it claims, bounds the memory.
-        let mut values = Vec::new();
-        for part in parts {
-            values.extend(container.tensor(&part.name, &part.shape)?);
-        }
+        let classes: Vec<String> = container.section("classes")?;
+        let body = match Greedy::restore(container)? {
+            Some(layers) => {
+                let features = layers.output_shape().size();
+                Body::Greedy(layers, Classifier::restore(container, features, classes.len())?)
+            }
+            None => Body::Supervised(restore_network(container, classes.len())?),
+        };
         let steps: Preprocess = container.section("preprocess")?;
         steps.validate()?;
-        let channels = [architecture.input.channels];
+        let channels = [body.input().channels];
         let (mean, scale) =
             (container.tensor(MEAN, &channels)?, container.tensor(SCALE, &channels)?);
-        let classes: Vec<String> = container.section("classes")?;
-        check::size("class names", architecture.classes, classes.len())?;
-        Ok(Self {
-            network: Network::from_values(architecture, values)?,
-            preprocessor: Preprocessor { steps, mean, scale },
-            classes,
-            reading: container.section("reading")?,
-        })
+        let preprocessor = Preprocessor { steps, mean, scale };
+        Ok(Self { body, preprocessor, classes, reading: container.section("reading")? })
     }
+}
+
+fn restore_network(container: &Container, classes: usize) -> Result<Network> {
+    let architecture: Architecture = container.section("network")?;
+    let mut parts = architecture.parts()?;
+    parts.sort_by_key(|part| part.range.start);
+    // Growing with what the file really holds, and not with what it claims, bounds the memory.
+    let mut values = Vec::new();
+    for part in parts {
+        values.extend(container.tensor(&part.name, &part.shape)?);
+    }
+    check::size("class names", architecture.classes, classes)?;
+    Ok(Network::from_values(architecture, values)?)
 }

@@ -1,22 +1,15 @@
 //! A supervised training run, which its caller drives step by step.
 
+use crate::error::about;
+use crate::labelled::{hexadecimal, little_endian};
+use crate::model::Body;
 use crate::preprocess::Preprocessor;
-use crate::{Config, Labelled, Model, Result, stratified_split};
-use deepdict_core::{Progress, Subset};
+use crate::{Config, Error, Labelled, Model, Result, stratified_split};
+use deepdict_core::{Progress, Subset, check};
 use deepdict_network::{Network, Trainer};
+use sha2::{Digest, Sha256};
+use std::path::Path;
 use std::sync::OnceLock;
-
-/// Trains a model from start to end, on all of `data` but the config's validation share.
-pub fn train(
-    config: &Config,
-    data: Labelled,
-    seed: u64,
-    progress: &mut dyn Progress,
-) -> Result<Model> {
-    let mut run = Run::new(config, data, seed)?;
-    run.finish(progress)?;
-    Ok(run.model())
-}
 
 /// A supervised run in progress.
 pub struct Run<'a> {
@@ -25,6 +18,8 @@ pub struct Run<'a> {
     pub(crate) seed: u64,
     pub(crate) trainer: Trainer,
     pub(crate) fingerprint: OnceLock<String>,
+    /// A digest of the starting values, when some came from a file.
+    pub(crate) start: Option<String>,
     preprocessor: Preprocessor,
     training: Subset<'a, Vec<usize>>,
     training_labels: Vec<u32>,
@@ -40,8 +35,10 @@ impl<'a> Run<'a> {
         data.validate()?;
         let [training, validation] = stratified_split(data.labels, config.validation, seed);
         let architecture = config.architecture(data.source.shape(), data.classes.len())?;
-        let trainer =
-            Trainer::new(Network::new(architecture, seed)?, config.training, training.len(), seed)?;
+        let mut network = Network::new(architecture, seed)?;
+        let start = config.start_from.as_deref().map(|path| start_from(path, &mut network));
+        let start = start.transpose()?;
+        let trainer = Trainer::new(network, config.training, training.len(), seed)?;
         let (training, validation) =
             (Subset::new(data.source, training)?, Subset::new(data.source, validation)?);
         Ok(Self {
@@ -52,6 +49,7 @@ impl<'a> Run<'a> {
             config,
             data,
             seed,
+            start,
             trainer,
             training,
             validation,
@@ -85,7 +83,7 @@ impl<'a> Run<'a> {
     /// The model as trained so far.
     pub fn model(&self) -> Model {
         Model {
-            network: self.trainer.network().clone(),
+            body: Body::Supervised(self.trainer.network().clone()),
             preprocessor: self.preprocessor.clone(),
             classes: self.data.classes.to_vec(),
             reading: self.reading.clone(),
@@ -105,4 +103,25 @@ impl<'a> Run<'a> {
         let labels = self.data.labels_of(self.validation_samples());
         self.model().accuracy(&self.validation, &labels, progress).map(Some)
     }
+}
+
+/// Copies the atoms of a greedy model's first layers, and gives a digest of the result.
+fn start_from(path: &Path, network: &mut Network) -> Result<String> {
+    let model = Model::load(path)?;
+    about(path, || {
+        let layers = model.greedy().into_iter().flat_map(|greedy| greedy.starting_atoms());
+        let layers: Vec<_> = layers.take(network.architecture().layers.len()).collect();
+        if layers.is_empty() {
+            return Err(Error::Missing(
+                "start_from needs a greedy model whose first layer codes windows non-negatively",
+            ));
+        }
+        for (index, (dictionary, atom)) in layers.into_iter().enumerate() {
+            let window = network.architecture().layers[index].window;
+            check::size("the window", window, atom.height)
+                .and_then(|()| network.set_atoms(index, dictionary))
+                .map_err(|error| error.in_layer(index))?;
+        }
+        Ok(hexadecimal(&Sha256::digest(little_endian(network.values()))))
+    })
 }

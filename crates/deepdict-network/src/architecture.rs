@@ -76,7 +76,7 @@ impl Layer {
         Window { size: self.window, stride: self.stride, padding: self.padding }
     }
 
-    fn validate_settings(&self) -> Result<()> {
+    pub(crate) fn validate_settings(&self) -> Result<()> {
         check::count("atoms", self.atoms, MOST_ATOMS)?;
         check::non_negative("l1", self.l1)?;
         check::positive("l2", self.l2)?;

@@ -182,11 +182,12 @@ impl<T: Real> Backprop<T> {
     }
 }
 
+pub(crate) const UNCONVERGED: &str = "the solver did not converge; raise l2 or the tolerance";
+
 /// An unconverged solver would train its errors into the model, so it is never let pass.
 pub(crate) fn converged(effort: Effort, layer: usize) -> Result<()> {
     if effort.unconverged == 0 {
         return Ok(());
     }
-    let advice = "the solver did not converge; raise l2 or the tolerance";
-    Err(Error::Numerical(advice.into()).in_layer(layer))
+    Err(Error::Numerical(UNCONVERGED.into()).in_layer(layer))
 }

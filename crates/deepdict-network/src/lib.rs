@@ -41,6 +41,7 @@ mod plan;
 mod predictor;
 mod recipe;
 mod trainer;
+mod window_coder;
 
 pub use architecture::{Architecture, Kind, Layer, Pooling};
 pub use augment::Augment;
@@ -51,3 +52,4 @@ pub use plan::Part;
 pub use predictor::Predictor;
 pub use recipe::Recipe;
 pub use trainer::{TrainState, Trainer};
+pub use window_coder::WindowCoder;

@@ -38,3 +38,27 @@ fn a_window_larger_than_the_image_names_its_layer() {
         config.architecture(Shape::new(8, 8, 1), 2).unwrap().parts().unwrap_err().to_string();
     assert!(message.starts_with("layer 1: window is 9"), "{message}");
 }
+
+#[test]
+fn a_key_without_effect_is_named_with_the_setting_that_rules_it_out() {
+    let greedy = |rest| format!("method = 'greedy'\nlayers = [{{ atoms = 4 }}]\n{rest}");
+    let supervised = |rest| format!("layers = [{{ atoms = 4 }}]\n{rest}");
+    let layer = |keys| format!("method = 'greedy'\nlayers = [{{ atoms = 4, {keys} }}]");
+    for (text, words) in [
+        (greedy("training.epochs = 10"), "`training` does not apply with method = \"greedy\""),
+        (greedy("start_from = 'x'"), "`start_from`"),
+        (greedy("classifier.pooling = 'average'"), "`classifier.pooling`"),
+        (greedy("classifier.penalty = 1"), "`classifier.penalty` does not apply with kind"),
+        (greedy("every_layer.l1 = 1"), "`every_layer.l1` does not apply with coder"),
+        (supervised("classifier.neighbours = 1"), "`classifier.neighbours`"),
+        (supervised("every_layer.coder = 'omp'"), "`every_layer.coder` does not apply with method"),
+        (layer("batch_norm = true"), "layer 1: `batch_norm`"),
+        (layer("nonzeros = 2"), "`nonzeros` does not apply with coder = \"least-squares\""),
+        (layer("pool = 2"), "`pool` does not apply with no `window`"),
+        (layer("coder = 'omp'"), "nonzeros is missing"),
+        (layer("coder = 'omp', nonzeros = 5"), "nonzeros is 5"),
+    ] {
+        let message = Config::parse(&text).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+}

@@ -10,8 +10,8 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 /// Other instruction sets round differently, so scores are compared loosely.
-fn assert_stored_predictions(model: &Model, slack: f32) {
-    let stored = std::fs::read_to_string(fixture("predictions.json")).unwrap();
+fn assert_stored_predictions(model: &Model, name: &str, slack: f32) {
+    let stored = std::fs::read_to_string(fixture(name)).unwrap();
     let stored: Vec<(String, f32)> = serde_json::from_str(&stored).unwrap();
     let found = model.predict(&Stripes::new().images(), &mut Silent).unwrap();
     assert_eq!(found.len(), stored.len());
@@ -23,7 +23,11 @@ fn assert_stored_predictions(model: &Model, slack: f32) {
 
 #[test]
 fn a_version_1_model_opens_and_predicts_as_it_did() {
-    assert_stored_predictions(&Model::load(&fixture("model.safetensors")).unwrap(), 0.01);
+    assert_stored_predictions(
+        &Model::load(&fixture("model.safetensors")).unwrap(),
+        "predictions.json",
+        0.01,
+    );
 }
 
 #[test]
@@ -34,7 +38,7 @@ fn a_version_1_checkpoint_resumes_to_the_same_predictions() {
     run.resume(&fixture("checkpoint.safetensors")).unwrap();
     assert_eq!(run.trainer().steps_done(), 30);
     run.finish(&mut Silent).unwrap();
-    assert_stored_predictions(&run.model(), 0.05);
+    assert_stored_predictions(&run.model(), "predictions.json", 0.05);
 }
 
 #[test]
@@ -99,4 +103,59 @@ fn mutated_checkpoints_load_or_fail_but_never_panic() {
         resumed += usize::from(run.resume(&path).and_then(|()| run.step()).is_ok());
     }
     assert!((1..predicted).contains(&resumed) && predicted < 450, "{resumed} and {predicted}");
+}
+
+const GREEDY_FIXTURES: [&str; 2] = ["greedy-knn", "greedy-linear"];
+
+#[test]
+fn version_1_greedy_models_open_and_predict_as_they_did() {
+    for name in GREEDY_FIXTURES {
+        let model = Model::load(&fixture(&format!("{name}.safetensors"))).unwrap();
+        assert_stored_predictions(&model, &format!("{name}.json"), 0.02);
+    }
+}
+
+#[test]
+fn mutated_greedy_models_load_or_fail_but_never_panic() {
+    let (stripes, folder) = (Stripes::new(), tempfile::tempdir().unwrap());
+    let (images, path) = (stripes.images(), folder.path().join("mutant"));
+    for name in GREEDY_FIXTURES {
+        let good = std::fs::read(fixture(&format!("{name}.safetensors"))).unwrap();
+        let works = |seed: &u64| {
+            std::fs::write(&path, mutate(&good, *seed)).unwrap();
+            Model::load(&path).and_then(|model| model.predict(&images, &mut Silent)).is_ok()
+        };
+        let predicted = (0..1200).filter(works).count();
+        assert!((1..600).contains(&predicted), "{predicted}");
+    }
+}
+
+#[test]
+fn zz_write() {
+    if std::env::var("ZZ").is_err() {
+        return;
+    }
+    let stripes = Stripes::new();
+    let images = stripes.images();
+    let text = crate::greedy::GREEDY;
+    for (name, text) in
+        GREEDY_FIXTURES.iter().zip([text, &text.replace("neighbours = 3", "kind = 'linear'")])
+    {
+        let model = deepdict_hierarchy::train(
+            &Config::parse(text).unwrap(),
+            stripes.labelled(&images),
+            0,
+            &mut Silent,
+        )
+        .unwrap();
+        model.save(&fixture(&format!("{name}.safetensors"))).unwrap();
+        let p: Vec<_> = model
+            .predict(&images, &mut Silent)
+            .unwrap()
+            .iter()
+            .map(|p| (model.classes()[p.class as usize].clone(), p.score))
+            .collect();
+        std::fs::write(fixture(&format!("{name}.json")), serde_json::to_string(&p).unwrap() + "\n")
+            .unwrap();
+    }
 }

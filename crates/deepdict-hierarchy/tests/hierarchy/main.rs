@@ -2,7 +2,9 @@
 
 mod configs;
 mod files;
+mod greedy;
 mod runs;
+mod tuning;
 
 use deepdict_core::{Images, Matrix, Shape};
 use deepdict_hierarchy::Labelled;

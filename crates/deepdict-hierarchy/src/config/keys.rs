@@ -1,0 +1,89 @@
+//! Refusing keys that would have no effect.
+
+use super::{Config, LayerConfig, Method};
+use crate::{ClassifierKind, CoderKind, Error, Result};
+use deepdict_network::Recipe;
+
+const SHARED_KEYS: [&str; 6] = ["atoms", "window", "stride", "padding", "l1", "l2"];
+const SUPERVISED_KEYS: [&str; 3] = ["kind", "max_nonzeros", "batch_norm"];
+const GREEDY: &str = "method = \"greedy\"";
+const SUPERVISED: &str = "method = \"supervised\"";
+
+fn refuse(key: String, setting: &str) -> Result<()> {
+    Err(Error::Unused { key, setting: setting.into() })
+}
+
+impl Config {
+    /// Refuses the first key without effect. Keys with a default are looked up in `written`.
+    pub(super) fn check_keys(&self, written: &toml::Table) -> Result<()> {
+        let classifier = &self.classifier;
+        let in_classifier =
+            |key| written.get("classifier").and_then(|table| table.get(key)).is_some();
+        let training = written.contains_key("training") || self.training != Recipe::default();
+        let knn_keys = [("classifier.neighbours", classifier.neighbours.is_some())];
+        let linear_keys = [
+            ("classifier.loss", in_classifier("loss")),
+            ("classifier.penalty", classifier.penalty.is_some()),
+        ];
+        let unused: &[(&[(&str, bool)], &str)] = match self.method {
+            Method::Supervised => {
+                let kind = ("classifier.kind", classifier.kind.is_some());
+                let rotations = ("classifier.rotations", classifier.rotations.is_some());
+                &[(&[kind, rotations, knn_keys[0], linear_keys[1]], SUPERVISED)]
+            }
+            Method::Greedy => {
+                let start = ("start_from", self.start_from.is_some());
+                let pooling = ("classifier.pooling", in_classifier("pooling"));
+                let other_kind: (&[_], _) = match classifier.kind.unwrap_or_default() {
+                    ClassifierKind::Knn => (&linear_keys, "kind = \"knn\""),
+                    ClassifierKind::Linear => (&knn_keys, "kind = \"linear\""),
+                };
+                &[(&[("training", training), start, pooling], GREEDY), other_kind]
+            }
+        };
+        for (keys, setting) in unused {
+            if let Some((key, _)) = keys.iter().find(|(_, given)| *given) {
+                return refuse(format!("`{key}`"), setting);
+            }
+        }
+        self.check_layer_keys()
+    }
+
+    fn check_layer_keys(&self) -> Result<()> {
+        for (number, layer) in (1..).zip(&self.layers) {
+            for key in layer.keys() {
+                if let Some(setting) = self.obstacle(layer, key) {
+                    return refuse(format!("layer {number}: `{key}`"), &setting);
+                }
+            }
+        }
+        for key in self.every_layer.keys() {
+            let obstacles: Option<Vec<_>> =
+                self.layers.iter().map(|layer| self.obstacle(layer, key)).collect();
+            if let Some(setting) = obstacles.as_ref().and_then(|all| all.first()) {
+                return refuse(format!("`every_layer.{key}`"), setting);
+            }
+        }
+        Ok(())
+    }
+
+    /// The setting that leaves `key` without effect in this layer, if there is one.
+    fn obstacle(&self, layer: &LayerConfig, key: &str) -> Option<String> {
+        let (layer, supervised_only) =
+            (layer.or(&self.every_layer), SUPERVISED_KEYS.contains(&key));
+        let coder = layer.coder.unwrap_or_default();
+        Some(match (self.method, key) {
+            (Method::Supervised, _) if supervised_only || SHARED_KEYS.contains(&key) => {
+                return None;
+            }
+            (Method::Supervised, _) => SUPERVISED.into(),
+            _ if supervised_only => GREEDY.into(),
+            _ if CoderKind::KEYS.contains(&key) && !coder.keys().contains(&key) => {
+                format!("coder = {:?}", coder.name())
+            }
+            (_, "stride" | "padding" | "pool") if layer.window.is_none() => "no `window`".into(),
+            (_, "pool_stride" | "pool_padding") if layer.pool.is_none() => "no `pool`".into(),
+            _ => return None,
+        })
+    }
+}

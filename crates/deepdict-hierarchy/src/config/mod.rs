@@ -1,0 +1,171 @@
+//! The TOML file that describes a hierarchy and how to train it.
+
+mod keys;
+mod layer;
+
+pub use layer::LayerConfig;
+
+use crate::error::about;
+use crate::greedy::{ClassifierSettings, Design};
+use crate::{ClassifierKind, Preprocess, Result};
+use deepdict_core::{Shape, check};
+use deepdict_network::{Architecture, Loss, Pooling, Recipe};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// A parsed config. `docs/configs.md` describes every key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// How the layers learn.
+    pub method: Method,
+    /// A known data set's name, or a path relative to the config file.
+    pub data: Option<String>,
+    /// The share of each class that is held out of training.
+    pub validation: f64,
+    /// The error allowed in each layer's codes, relative to their norm.
+    pub tolerance: f64,
+    /// The layers, from the input on.
+    pub layers: Vec<LayerConfig>,
+    /// Settings for the layers that do not give their own.
+    pub every_layer: LayerConfig,
+    /// What is done to a sample before the first layer.
+    pub preprocess: Preprocess,
+    /// What follows the last layer.
+    pub classifier: ClassifierConfig,
+    /// A greedy model whose first layers give a supervised run its starting atoms.
+    /// [`Self::load`] takes it as relative to the config file.
+    pub start_from: Option<PathBuf>,
+    /// The optimiser, schedule and augmentation.
+    pub training: Recipe,
+}
+
+/// How a hierarchy's layers learn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// All together, from the classifier's loss.
+    #[default]
+    Supervised,
+    /// One after another, without labels.
+    Greedy,
+}
+
+/// The classifier after the last layer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClassifierConfig {
+    /// How the last codes reach it.
+    pub pooling: Pooling,
+    /// What training minimises.
+    pub loss: Loss,
+    /// Which classifier follows a greedy hierarchy.
+    pub kind: Option<ClassifierKind>,
+    /// The voters in kNN.
+    pub neighbours: Option<usize>,
+    /// The angles, evenly spaced over a full turn, at which it sees each training image.
+    pub rotations: Option<usize>,
+    /// The weight of `‖W‖²` in the linear classifier after a greedy hierarchy.
+    pub penalty: Option<f64>,
+}
+
+impl ClassifierConfig {
+    pub(crate) fn greedy(&self) -> ClassifierSettings {
+        ClassifierSettings {
+            kind: self.kind.unwrap_or_default(),
+            neighbours: self.neighbours.unwrap_or(1),
+            rotations: self.rotations.unwrap_or(1),
+            loss: self.loss,
+            penalty: self.penalty.unwrap_or(0.0),
+        }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            data: None,
+            start_from: None,
+            validation: 0.1,
+            tolerance: Architecture::DEFAULT_TOLERANCE,
+            layers: Vec::new(),
+            every_layer: LayerConfig::default(),
+            preprocess: Preprocess::default(),
+            classifier: ClassifierConfig::default(),
+            training: Recipe::default(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads and checks a config file.
+    pub fn load(path: &Path) -> Result<Self> {
+        about(path, || {
+            let bytes = std::fs::metadata(path)?.len();
+            check::that(bytes <= MOST_BYTES, "the config's size in bytes", bytes, "at most 1 MiB")?;
+            Ok(Self::parse(&std::fs::read_to_string(path)?)?.stored_at(path))
+        })
+    }
+
+    /// Parses a config, and checks all that does not depend on the data.
+    pub fn parse(text: &str) -> Result<Self> {
+        let config: Self = toml::from_str(text)?;
+        config.validate_written(text)?;
+        Ok(config)
+    }
+
+    /// Makes `start_from` relative to the folder of the config file at `path`.
+    pub fn stored_at(self, path: &Path) -> Self {
+        Self {
+            start_from: self.start_from.map(|start| path.with_file_name("").join(start)),
+            ..self
+        }
+    }
+
+    /// Like [`Self::validate`], given the text that the config came from. That also shows the keys
+    /// without effect that are set to their defaults.
+    pub fn validate_written(&self, text: &str) -> Result<()> {
+        self.check_keys(&toml::from_str(text)?)?;
+        self.validate()
+    }
+
+    /// Checks all that does not depend on the data.
+    pub fn validate(&self) -> Result<()> {
+        check::fraction("validation", self.validation)?;
+        self.preprocess.validate()?;
+        self.training.validate()?;
+        self.check_keys(&toml::Table::new())?;
+        if self.method == Method::Greedy {
+            self.classifier.greedy().validate()?;
+            return Ok(self.design(Shape::flat(1))?.validate_settings()?);
+        }
+        Ok(self.architecture(Shape::flat(1), 1)?.validate_settings()?)
+    }
+
+    /// The supervised network for samples of this shape.
+    ///
+    /// A layer's window defaults to 3 on images and to 1 on flat signals.
+    pub fn architecture(&self, input: Shape, classes: usize) -> Result<Architecture> {
+        let supervised = self.method == Method::Supervised;
+        check::that(supervised, "method", "\"greedy\"", "\"supervised\" to build a network")?;
+        let window = if input.positions() == 1 { 1 } else { 3 };
+        let layers = self.resolve(|layer| layer.supervised(window))?;
+        let ClassifierConfig { pooling, loss, .. } = self.classifier;
+        Ok(Architecture { input, layers, pooling, classes, loss, tolerance: self.tolerance })
+    }
+
+    pub(crate) fn design(&self, input: Shape) -> Result<Design> {
+        Ok(Design { input, layers: self.resolve(LayerConfig::greedy)?, tolerance: self.tolerance })
+    }
+
+    fn resolve<L>(
+        &self,
+        complete: impl Fn(&LayerConfig) -> deepdict_core::Result<L>,
+    ) -> deepdict_core::Result<Vec<L>> {
+        let layers = self.layers.iter().map(|layer| complete(&layer.or(&self.every_layer)));
+        layers.enumerate().map(|(index, layer)| layer.map_err(|e| e.in_layer(index))).collect()
+    }
+}

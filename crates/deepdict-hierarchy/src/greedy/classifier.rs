@@ -1,0 +1,130 @@
+//! The classifier after a greedy hierarchy: the only part that sees labels.
+
+use super::Greedy;
+use super::rotate::Rotated;
+use crate::{Prediction, Result};
+use deepdict_classifiers::{Linear, LinearModel, Loss, Metric, NeighbourSearch};
+use deepdict_core::{Matrix, Progress, Shape, Source, Subset, check};
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+
+pub(super) const MOST_NEIGHBOURS: usize = 1024;
+const MOST_ROTATIONS: usize = 360;
+const MOST_CLASSES: usize = 100_000;
+/// Values in the features of all training samples and their copies: 4 GiB.
+const MOST_FEATURE_VALUES: usize = 1 << 30;
+/// Values in the features, or the neighbours, of the samples that are classified together.
+const QUERY_VALUES: usize = 1 << 24;
+
+/// The classifier after a greedy hierarchy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ClassifierKind {
+    /// A vote of the nearest training samples.
+    #[default]
+    Knn,
+    /// The linear classifier.
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ClassifierSettings {
+    pub kind: ClassifierKind,
+    pub neighbours: usize,
+    pub rotations: usize,
+    pub loss: Loss,
+    pub penalty: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Classifier {
+    Knn { neighbours: usize, features: Matrix, labels: Vec<u32> },
+    Linear(LinearModel),
+}
+
+impl ClassifierSettings {
+    /// Checks all that does not depend on the data.
+    pub fn validate(&self) -> Result<()> {
+        check::count("neighbours", self.neighbours, MOST_NEIGHBOURS)?;
+        check::count("rotations", self.rotations, MOST_ROTATIONS)?;
+        Ok(check::non_negative("penalty", self.penalty)?)
+    }
+
+    /// Checks against the training data, so that a long run does not fail at its end.
+    pub fn check_data(&self, source: &dyn Source, features: usize, classes: usize) -> Result<()> {
+        let Shape { height, width, .. } = source.shape();
+        let turnable = self.rotations == 1 || height.min(width) > 1;
+        check::that(turnable, "rotations", self.rotations, "1 for samples that are not images")?;
+        check::count("the number of classes", classes, MOST_CLASSES)?;
+        let rows = source.count().saturating_mul(self.rotations);
+        check::count("neighbours", self.neighbours, rows)?;
+        let name = "the size of the features of all training samples";
+        Ok(check::count(name, rows.max(classes).saturating_mul(features), MOST_FEATURE_VALUES)?)
+    }
+
+    /// Fits to preprocessed samples.
+    pub fn fit(
+        &self,
+        greedy: &Greedy,
+        (source, labels): (&dyn Source, &[u32]),
+        seed: u64,
+        progress: &mut dyn Progress,
+    ) -> Result<Classifier> {
+        let copies = Rotated { source, angles: self.rotations };
+        let features = greedy.outputs(&copies, "coding", progress)?;
+        let labels: Vec<u32> =
+            labels.iter().flat_map(|&label| std::iter::repeat_n(label, self.rotations)).collect();
+        Ok(match self.kind {
+            ClassifierKind::Knn => {
+                Classifier::Knn { neighbours: self.neighbours, features, labels }
+            }
+            ClassifierKind::Linear => {
+                let linear = Linear::new().loss(self.loss).penalty(self.penalty).seed(seed);
+                Classifier::Linear(linear.fit(&features, &labels)?)
+            }
+        })
+    }
+}
+
+impl Classifier {
+    /// Classifies preprocessed samples.
+    pub fn predict(
+        &self,
+        greedy: &Greedy,
+        source: &dyn Source,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Prediction>> {
+        let width = match self {
+            Self::Knn { neighbours, .. } => *neighbours,
+            Self::Linear(linear) => linear.head().classes,
+        };
+        let block = QUERY_VALUES.div_ceil(greedy.output_shape().size().max(width));
+        let mut predictions = Vec::with_capacity(source.count());
+        for first in (0..source.count()).step_by(block) {
+            let part: Vec<usize> = (first..source.count()).take(block).collect();
+            let queries = greedy.outputs(&Subset::new(source, part)?, "coding", progress)?;
+            match self {
+                Self::Knn { neighbours, features, labels } => {
+                    let search = NeighbourSearch::new(features, Metric::Euclidean)?;
+                    let found = search.search_with(&queries, *neighbours, progress)?;
+                    predictions
+                        .extend((0..queries.rows()).map(|row| vote(found.rows(row), labels)));
+                }
+                Self::Linear(linear) => {
+                    let (outputs, loss) = (linear.outputs(&queries)?, linear.head().loss);
+                    predictions
+                        .extend(outputs.view().iter().map(|row| Prediction::best(row, loss)));
+                }
+            }
+        }
+        Ok(predictions)
+    }
+}
+
+/// The class with the most votes, and its share of them. A tie goes to the nearest member.
+fn vote(nearest_first: &[usize], labels: &[u32]) -> Prediction {
+    let classes = || nearest_first.iter().map(|&row| labels[row]);
+    let tallies = classes().map(|class| (class, classes().filter(|&other| other == class).count()));
+    let (class, votes) = tallies.min_by_key(|&(_, votes)| Reverse(votes)).unwrap_or_default();
+    Prediction { class, score: votes as f32 / nearest_first.len() as f32 }
+}

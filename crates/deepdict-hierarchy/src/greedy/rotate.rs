@@ -1,0 +1,68 @@
+//! Copies of images at evenly spaced angles.
+
+use deepdict_core::{Result, Shape, Source};
+
+/// Every sample of a source at each of several angles, the first of which is zero.
+/// Rotation is bilinear, about the centre, and edge pixels extend outwards.
+pub(super) struct Rotated<'a> {
+    pub source: &'a dyn Source,
+    pub angles: usize,
+}
+
+impl Source for Rotated<'_> {
+    fn count(&self) -> usize {
+        self.source.count() * self.angles
+    }
+
+    fn shape(&self) -> Shape {
+        self.source.shape()
+    }
+
+    fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
+        self.source.read(index / self.angles, out)?;
+        let turn = index % self.angles;
+        if turn == 0 {
+            return Ok(());
+        }
+        let (image, Shape { height, width, channels }) = (out.to_vec(), self.shape());
+        let (sin, cos) = (std::f32::consts::TAU * turn as f32 / self.angles as f32).sin_cos();
+        let [middle_y, middle_x] = [height, width].map(|side| (side - 1) as f32 / 2.0);
+        for (y, row) in out.chunks_exact_mut(width * channels).enumerate() {
+            for (x, pixel) in row.chunks_exact_mut(channels).enumerate() {
+                let (down, right) = (y as f32 - middle_y, x as f32 - middle_x);
+                let (top, bottom, fall) = around(middle_y + cos * down + sin * right, height);
+                let (left, next, run) = around(middle_x + cos * right - sin * down, width);
+                for (channel, value) in pixel.iter_mut().enumerate() {
+                    let at = |y: usize, x: usize| image[(y * width + x) * channels + channel];
+                    let along = |y| at(y, left) + run * (at(y, next) - at(y, left));
+                    *value = along(top) + fall * (along(bottom) - along(top));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The pixels on either side of a coordinate, and how far past the first it lies.
+fn around(coordinate: f32, side: usize) -> (usize, usize, f32) {
+    let below = (coordinate as u32).min(side as u32 - 1);
+    (below as usize, (below as usize + 1).min(side - 1), (coordinate - below as f32).max(0.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use deepdict_core::{Images, Matrix};
+
+    #[test]
+    fn four_angles_are_the_quarter_turns() {
+        let pixels = Matrix::from_rows(&[[1.0f32, 2.0, 3.0, 4.0]]).unwrap();
+        let source = Images::new(&pixels, Shape::new(2, 2, 1)).unwrap();
+        let turns = [[1, 2, 3, 4], [3, 1, 4, 2], [4, 3, 2, 1], [2, 4, 1, 3]];
+        for (index, expected) in turns.into_iter().enumerate() {
+            let mut out = [0.0; 4];
+            Rotated { source: &source, angles: 4 }.read(index, &mut out).unwrap();
+            assert_eq!(out.map(|value| (value * 1e3).round() as i32), expected.map(|v| v * 1000));
+        }
+    }
+}

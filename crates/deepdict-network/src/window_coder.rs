@@ -1,0 +1,48 @@
+//! One layer on its own.
+
+use crate::Layer;
+use crate::cpu::{Filters, Taps, Tensor};
+use deepdict_coders::layer::Stop;
+use deepdict_core::{Error, Matrix, Real, Result, Shape, View, check};
+
+/// Codes every window of images with fixed atoms, without building the matrix of windows.
+///
+/// A coding layer gives its non-negative codes, and a convolution layer its plain correlations.
+/// Neither batch norm nor a ReLU follows, and the atoms may have any length.
+#[derive(Debug)]
+pub struct WindowCoder<T = f32> {
+    filters: Filters<T>,
+    taps: Taps,
+    input: Shape,
+    output: Shape,
+    tolerance: f64,
+}
+
+impl<T: Real> WindowCoder<T> {
+    /// Binds a layer to its atoms × features dictionary and to the shape of its input.
+    /// `tolerance` is the error allowed in a window's codes, relative to their norm.
+    pub fn new(layer: &Layer, atoms: View<T>, input: Shape, tolerance: f64) -> Result<Self> {
+        layer.validate_settings()?;
+        check::positive("tolerance", tolerance)?;
+        let (output, window) = (layer.output(input)?, layer.sliding_window());
+        atoms.validate("atoms")?;
+        check::size("atoms", layer.atoms, atoms.rows())?;
+        check::size("features of an atom", window.taps() * input.channels, atoms.columns())?;
+        let (filters, taps) = (Filters::new(layer, atoms), Taps::new(window, input, output));
+        Ok(Self { filters, taps, input, output, tolerance })
+    }
+
+    /// Takes one image in each row, and gives one image of codes in each row.
+    pub fn encode(&self, images: View<T>) -> Result<Matrix<T>> {
+        images.validate("images")?;
+        check::size("values in an image", self.input.size(), images.columns())?;
+        let (mut input, mut codes) = (Tensor::default(), Tensor::default());
+        input.upload(images, self.input);
+        codes.reset(self.output, images.rows());
+        let effort = self.filters.apply(&self.taps, Stop::Each(self.tolerance), &input, &mut codes);
+        if effort.unconverged > 0 {
+            return Err(Error::Numerical(crate::backprop::UNCONVERGED.into()));
+        }
+        Ok(codes.download())
+    }
+}
