@@ -20,12 +20,14 @@ pub struct Atoms<'a> {
 
 impl<'a> Atoms<'a> {
     pub fn of_first_layer(model: &'a Model) -> Result<Self> {
-        let atoms = model.network().atoms(0)?.slice(0..MOST_ATOMS);
+        let atoms = model.atoms(0)?.slice(0..MOST_ATOMS);
         let channels = model.input().channels;
         let side = (atoms.columns() / channels).isqrt();
-        let tile = match (side, channels) {
-            (2.., 1 | 3) => Shape::new(side, side, channels),
-            _ => Shape::new(side, side * channels, 1),
+        let atom = model.greedy().map(|greedy| greedy.atom_shape(0)).transpose()?;
+        let atom = atom.unwrap_or(Shape::new(side, side, channels));
+        let tile = match (atom.height, channels) {
+            (2.., 1 | 3) => atom,
+            _ => Shape::new(atom.height, atom.width * channels, 1),
         };
         Ok(Self { atoms, tile })
     }

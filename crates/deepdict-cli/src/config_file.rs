@@ -33,7 +33,9 @@ impl Input {
 }
 
 pub fn load(path: &Path) -> Result<(Config, Input)> {
-    parse(&read_text(path, MOST_BYTES)?).with_context(|| path.display().to_string())
+    let text = read_text(path, MOST_BYTES)?;
+    let (config, input) = parse(&text).with_context(|| path.display().to_string())?;
+    Ok((config.stored_at(path), input))
 }
 
 fn parse(text: &str) -> Result<(Config, Input)> {
@@ -46,6 +48,6 @@ fn parse(text: &str) -> Result<(Config, Input)> {
     let input = input.map(Input::deserialize).transpose().map_err(with_line)?.unwrap_or_default();
     ensure!(input.shape.is_none_or(|shape| !shape.contains(&0)), "input.shape must not hold 0");
     let config = Config::deserialize(Deserializer::from(table)).map_err(with_line)?;
-    config.validate()?;
+    config.validate_written(text)?;
     Ok((config, input))
 }

@@ -12,6 +12,7 @@ mod progress;
 mod report;
 mod rows;
 mod suggest;
+mod training_data;
 
 use clap::Parser;
 use commands::Command;

@@ -33,6 +33,7 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self, context: &Context) -> Result<Report> {
         let (mut model, data) = self.input.load(Some(self.labels), None, context)?;
+        model.check_classifier()?;
         if let Some(tolerance) = self.tolerance {
             model = model.with_tolerance(tolerance)?;
         }

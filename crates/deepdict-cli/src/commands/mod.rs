@@ -11,6 +11,7 @@ mod learn;
 mod predict;
 mod train;
 mod transform;
+mod tune;
 
 use crate::context::Context;
 use crate::report::Report;
@@ -20,6 +21,7 @@ use anyhow::Result;
 pub enum Command {
     Init(init::Init),
     Train(train::Train),
+    Tune(tune::Tune),
     Evaluate(evaluate::Evaluate),
     Predict(predict::Predict),
     Transform(transform::Transform),
@@ -36,6 +38,7 @@ impl Command {
         match self {
             Self::Init(command) => command.run(context),
             Self::Train(command) => command.run(context),
+            Self::Tune(command) => command.run(context),
             Self::Evaluate(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             Self::Transform(command) => command.run(context),

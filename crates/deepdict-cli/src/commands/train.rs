@@ -1,15 +1,18 @@
 //! `deepdict train`
 
 use crate::atoms::Atoms;
-use crate::config_file::{self, Input};
+use crate::config_file;
 use crate::context::Context;
-use crate::data::{self, LabelFlags};
-use crate::report::Report;
+use crate::data::LabelFlags;
+use crate::report::{Report, timed};
+use crate::training_data::TrainingData;
 use crate::{checkpoints, output};
 use anyhow::{Context as _, Result, ensure};
-use deepdict_core::Source;
-use deepdict_data::{Dataset, LabelUse, Reader};
-use deepdict_hierarchy::{Labelled, Run};
+use deepdict_core::{Source, Subset};
+use deepdict_data::{Dataset, LabelUse};
+use deepdict_hierarchy::{
+    Config, Labelled, Method, Model, Run, stratified_split, train, train_unlabelled,
+};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +22,8 @@ Examples:
   deepdict train configs/mnist.toml --data fashion-mnist/ --epochs 3 --output fashion.safetensors
 
 A checkpoint is kept beside the output until the run ends. After Ctrl-C or a crash, give the same
-command with --resume: the model will be the one that an unbroken run gives.";
+command with --resume: the model will be the one that an unbroken run gives. A greedy hierarchy
+keeps no checkpoint, and also trains on data without labels.";
 
 /// Train a hierarchy from a config
 #[derive(clap::Args)]
@@ -58,51 +62,37 @@ pub struct Train {
 impl Train {
     pub fn run(self, context: &Context) -> Result<Report> {
         let (mut config, input) = config_file::load(&self.config)?;
+        let greedy = config.method == Method::Greedy;
+        ensure!(
+            !greedy || self.epochs.is_none(),
+            "--epochs does not apply with method = \"greedy\"; set each layer's iterations"
+        );
         config.training.epochs = self.epochs.unwrap_or(config.training.epochs);
         config.validation = self.validation.unwrap_or(config.validation);
         config.validate()?;
         ensure!(self.checkpoint_seconds >= 0.0, "--checkpoint-seconds must be at least 0");
-        let beside_config = self.config.parent().unwrap_or(Path::new(""));
-        let (base, name) = match (&self.data, &config.data) {
-            (Some(given), _) => (Path::new(""), given.as_path()),
-            (None, named) => (
-                beside_config,
-                named.as_ref().context("the config names no data; give --data")?.as_ref(),
-            ),
-        };
-        // The config's labels belong to the config's data.
-        let own_data = config.data.as_ref().map(|data| beside_config.join(data));
-        let is_own = own_data.is_some_and(|own| {
-            same_file::is_same_file(own, base.join(name)).is_ok_and(|same| same)
-        });
-        let labels = input.labels.as_ref().filter(|_| is_own).map(|file| beside_config.join(file));
-        let input = self.labels.over(Input { labels, ..input });
+        let data =
+            TrainingData::find((&self.config, &config, input), self.data.as_deref(), self.labels)?;
 
         let checkpoint = output::suffixed(&self.output, ".checkpoint");
         let picture = self.output.with_extension("atoms.png");
-        let data_path = base.join(name);
-        let inputs: Vec<&Path> = [&self.config, &data_path]
-            .into_iter()
-            .chain(&input.labels)
-            .map(AsRef::as_ref)
-            .collect();
+        let paths = data.paths();
+        let inputs = paths.iter().chain([&self.config]).chain(&config.start_from);
+        let inputs: Vec<&Path> = inputs.map(AsRef::as_ref).collect();
         output::check(&self.output, &inputs)?;
         output::check(&checkpoint, &inputs)?;
         output::check(&picture, &[])?;
+        if greedy {
+            let dataset = data.open(self.limit, LabelUse::Optional, context)?;
+            return train_greedy(&config, &dataset, [&self.output, &picture], context);
+        }
         ensure!(
             self.resume || self.restart || !checkpoint.exists(),
             "{} holds an unfinished run; add --resume to go on with it, or --restart to replace it",
             checkpoint.display()
         );
 
-        let reader = Reader {
-            limit: self.limit.map(usize::from),
-            labels: LabelUse::Required,
-            recipe: input.recipe(),
-            label_file: input.labels,
-            ..Reader::default()
-        };
-        let dataset = data::open(&data::locate(base, name, context)?, &reader, context)?;
+        let dataset = data.open(self.limit, LabelUse::Required, context)?;
         let mut run = Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?;
         run.reading = serde_json::to_value(dataset.recipe())?;
         if self.resume && checkpoint.exists() {
@@ -125,8 +115,40 @@ impl Train {
         let seconds =
             checkpoints::drive(&mut run, &checkpoint, self.checkpoint_seconds, context, save)?;
         let seen = run.trainer().samples_done() - seen_before;
-        summarise(&run, seen, seconds, [&self.output, &picture], context)
+        let accuracy = run.validation_accuracy(&mut context.progress())?;
+        let outcome = Outcome { model: run.model(), seen, seconds, accuracy, held_out };
+        Ok(summarise(outcome, [&self.output, &picture], context)?
+            .field("steps", run.trainer().total_steps())
+            .field("loss", run.trainer().loss()))
     }
+}
+
+fn train_greedy(
+    config: &Config,
+    dataset: &Dataset,
+    [output, picture]: [&Path; 2],
+    context: &Context,
+) -> Result<Report> {
+    let seed = context.seed.unwrap_or(0);
+    let data = dataset.labels().map(|_| labelled(dataset)).transpose()?;
+    if data.is_none() {
+        context.note("the data has no labels, so the model will transform but not predict");
+    }
+    let (model, seconds) = timed(|| match data {
+        Some(data) => train(config, data, seed, &mut context.progress()),
+        None => train_unlabelled(config, dataset, seed, &mut context.progress()),
+    });
+    let mut model = model?;
+    model.reading = serde_json::to_value(dataset.recipe())?;
+    model.save(output)?;
+    let labels = data.map_or(&[][..], |data| data.labels);
+    let [_, held] = stratified_split(labels, config.validation, seed);
+    let truth: Vec<u32> = held.iter().map(|&sample| labels[sample]).collect();
+    let (samples, held_out) = (Subset::new(dataset, &held)?, held.len());
+    let accuracy =
+        (held_out > 0).then(|| model.accuracy(&samples, &truth, &mut context.progress()));
+    let (accuracy, seen) = (accuracy.transpose()?, dataset.count() - held_out);
+    summarise(Outcome { model, seen, seconds, accuracy, held_out }, [output, picture], context)
 }
 
 /// The data with its labels, if they can be classes.
@@ -148,22 +170,24 @@ pub fn labelled(dataset: &Dataset) -> Result<Labelled<'_>> {
     Ok(Labelled { source: dataset, labels: labels.indices(), classes: labels.classes() })
 }
 
-fn summarise(
-    run: &Run,
+struct Outcome {
+    model: Model,
     seen: usize,
     seconds: f64,
+    accuracy: Option<f64>,
+    held_out: usize,
+}
+
+fn summarise(
+    Outcome { model, seen, seconds, accuracy, held_out }: Outcome,
     [output, picture]: [&Path; 2],
     context: &Context,
 ) -> Result<Report> {
-    let (model, held_out) = (run.model(), run.validation_samples().len());
-    let accuracy = run.validation_accuracy(&mut context.progress())?;
     let atoms = Atoms::of_first_layer(&model)?;
     atoms.save(picture)?;
     let speed = if seen > 0 { seen as f64 / seconds } else { 0.0 };
     let mut report = Report::new(seconds)
         .field("images_per_second", speed)
-        .field("steps", run.trainer().total_steps())
-        .field("loss", run.trainer().loss())
         .field("validation_accuracy", accuracy)
         .field("validation_samples", held_out)
         .field("model", output.to_string_lossy())

@@ -1,5 +1,6 @@
 //! Tests of the `deepdict` command, in one binary.
 
+mod greedy;
 mod own_data;
 mod signals;
 mod training;

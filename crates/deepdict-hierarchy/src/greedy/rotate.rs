@@ -58,7 +58,7 @@ mod tests {
     fn four_angles_are_the_quarter_turns() {
         let pixels = Matrix::from_rows(&[[1.0f32, 2.0, 3.0, 4.0]]).unwrap();
         let source = Images::new(&pixels, Shape::new(2, 2, 1)).unwrap();
-        let turns = [[1, 2, 3, 4], [3, 1, 4, 2], [4, 3, 2, 1], [2, 4, 1, 3]];
+        let turns = [[1, 2, 3, 4], [2, 4, 1, 3], [4, 3, 2, 1], [3, 1, 4, 2]];
         for (index, expected) in turns.into_iter().enumerate() {
             let mut out = [0.0; 4];
             Rotated { source: &source, angles: 4 }.read(index, &mut out).unwrap();

@@ -129,33 +129,3 @@ fn mutated_greedy_models_load_or_fail_but_never_panic() {
         assert!((1..600).contains(&predicted), "{predicted}");
     }
 }
-
-#[test]
-fn zz_write() {
-    if std::env::var("ZZ").is_err() {
-        return;
-    }
-    let stripes = Stripes::new();
-    let images = stripes.images();
-    let text = crate::greedy::GREEDY;
-    for (name, text) in
-        GREEDY_FIXTURES.iter().zip([text, &text.replace("neighbours = 3", "kind = 'linear'")])
-    {
-        let model = deepdict_hierarchy::train(
-            &Config::parse(text).unwrap(),
-            stripes.labelled(&images),
-            0,
-            &mut Silent,
-        )
-        .unwrap();
-        model.save(&fixture(&format!("{name}.safetensors"))).unwrap();
-        let p: Vec<_> = model
-            .predict(&images, &mut Silent)
-            .unwrap()
-            .iter()
-            .map(|p| (model.classes()[p.class as usize].clone(), p.score))
-            .collect();
-        std::fs::write(fixture(&format!("{name}.json")), serde_json::to_string(&p).unwrap() + "\n")
-            .unwrap();
-    }
-}

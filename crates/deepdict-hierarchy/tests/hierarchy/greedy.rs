@@ -3,8 +3,8 @@ use deepdict_coders::{Coder, ElasticNet, LeastSquares, Omp};
 use deepdict_core::{Dictionary, Images, Matrix, Shape, Silent, Window, linalg};
 use deepdict_hierarchy::{Config, Labelled, Model, Run, train, train_unlabelled};
 
-/// Every kind of step. The stored fixture was trained from it.
-pub const GREEDY: &str = "
+/// Every kind of step. The stored fixtures were trained from it.
+const GREEDY: &str = "
 method = 'greedy'
 validation = 0
 classifier.neighbours = 3
@@ -34,10 +34,10 @@ fn assert_close(found: &[f32], expected: &[f32], share: f64) {
 fn dense_layers_keep_the_principal_subspace_and_pursuit_is_sparse() {
     let stripes = Stripes::new();
     let (images, pixels) = (stripes.images(), stripes.pixels.view().cast::<f64>());
-    let layers = "{ atoms = 20 }, { atoms = 9 }, { atoms = 6, coder = 'omp', nonzeros = 2 }";
+    let layers = "{ atoms = 10 }, { atoms = 7 }, { atoms = 6, coder = 'omp', nonzeros = 2 }";
     let model = learn(layers, &images);
     let spectrum = linalg::symmetric_eigen(linalg::product(pixels.view().t(), &pixels).view());
-    let best: f64 = spectrum.unwrap().values[..9].iter().sum();
+    let best: f64 = spectrum.unwrap().values[..7].iter().sum();
     let kept = linalg::norm(model.transform(&images, Some(1), &mut Silent).unwrap().values());
     assert!((kept * kept / best - 1.0).abs() < 1e-4);
     let last = model.transform(&images, None, &mut Silent).unwrap();
