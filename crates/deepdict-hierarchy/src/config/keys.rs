@@ -46,6 +46,9 @@ impl Config {
                 return refuse(format!("`{key}`"), setting);
             }
         }
+        if classifier.rotation_step.is_some() && classifier.rotations.is_none() {
+            return refuse("`classifier.rotation_step`".into(), "no `rotations`");
+        }
         self.check_layer_keys()
     }
 

@@ -65,18 +65,22 @@ pub struct ClassifierConfig {
     pub kind: Option<ClassifierKind>,
     /// The voters in kNN.
     pub neighbours: Option<usize>,
-    /// The angles, evenly spaced over a full turn, at which it sees each training image.
+    /// The number of angles at which it sees each training image.
     pub rotations: Option<usize>,
+    /// Degrees between those angles. By default they cover a full turn.
+    pub rotation_step: Option<f64>,
     /// The weight of `‖W‖²` in the linear classifier after a greedy hierarchy.
     pub penalty: Option<f64>,
 }
 
 impl ClassifierConfig {
     pub(crate) fn greedy(&self) -> ClassifierSettings {
+        let rotations = self.rotations.unwrap_or(1);
         ClassifierSettings {
             kind: self.kind.unwrap_or_default(),
             neighbours: self.neighbours.unwrap_or(1),
-            rotations: self.rotations.unwrap_or(1),
+            rotations,
+            rotation_step: self.rotation_step.unwrap_or(360.0 / rotations as f64),
             loss: self.loss,
             penalty: self.penalty.unwrap_or(0.0),
         }

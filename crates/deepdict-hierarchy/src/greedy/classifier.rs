@@ -32,6 +32,7 @@ pub(crate) struct ClassifierSettings {
     pub kind: ClassifierKind,
     pub neighbours: usize,
     pub rotations: usize,
+    pub rotation_step: f64,
     pub loss: Loss,
     pub penalty: f64,
 }
@@ -47,6 +48,8 @@ impl ClassifierSettings {
     pub fn validate(&self) -> Result<()> {
         check::count("neighbours", self.neighbours, MOST_NEIGHBOURS)?;
         check::count("rotations", self.rotations, MOST_ROTATIONS)?;
+        let step = self.rotation_step;
+        check::that(step > 0.0 && step <= 360.0, "rotation_step", step, "above 0 and at most 360")?;
         Ok(check::non_negative("penalty", self.penalty)?)
     }
 
@@ -70,7 +73,7 @@ impl ClassifierSettings {
         seed: u64,
         progress: &mut dyn Progress,
     ) -> Result<Classifier> {
-        let copies = Rotated { source, angles: self.rotations };
+        let copies = Rotated { source, angles: self.rotations, step: self.rotation_step };
         let features = greedy.outputs(&copies, "coding", progress)?;
         let labels: Vec<u32> =
             labels.iter().flat_map(|&label| std::iter::repeat_n(label, self.rotations)).collect();

@@ -2,11 +2,13 @@
 
 use deepdict_core::{Result, Shape, Source};
 
-/// Every sample of a source at each of several angles, the first of which is zero.
-/// Rotation is bilinear, about the centre, and edge pixels extend outwards.
+/// Every sample of a source at each of several angles. Rotation is bilinear, about the centre, and
+/// edge pixels extend outwards.
 pub(super) struct Rotated<'a> {
     pub source: &'a dyn Source,
     pub angles: usize,
+    /// Degrees between two neighbouring angles.
+    pub step: f64,
 }
 
 impl Source for Rotated<'_> {
@@ -20,12 +22,13 @@ impl Source for Rotated<'_> {
 
     fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
         self.source.read(index / self.angles, out)?;
-        let turn = index % self.angles;
-        if turn == 0 {
+        // Half the turns go each way, and one copy is always upright.
+        let turn = (index % self.angles) as f64 - (self.angles / 2) as f64;
+        if turn == 0.0 {
             return Ok(());
         }
         let (image, Shape { height, width, channels }) = (out.to_vec(), self.shape());
-        let (sin, cos) = (std::f32::consts::TAU * turn as f32 / self.angles as f32).sin_cos();
+        let (sin, cos) = ((turn * self.step).to_radians() as f32).sin_cos();
         let [middle_y, middle_x] = [height, width].map(|side| (side - 1) as f32 / 2.0);
         for (y, row) in out.chunks_exact_mut(width * channels).enumerate() {
             for (x, pixel) in row.chunks_exact_mut(channels).enumerate() {
@@ -58,10 +61,10 @@ mod tests {
     fn four_angles_are_the_quarter_turns() {
         let pixels = Matrix::from_rows(&[[1.0f32, 2.0, 3.0, 4.0]]).unwrap();
         let source = Images::new(&pixels, Shape::new(2, 2, 1)).unwrap();
-        let turns = [[1, 2, 3, 4], [2, 4, 1, 3], [4, 3, 2, 1], [3, 1, 4, 2]];
+        let turns = [[4, 3, 2, 1], [3, 1, 4, 2], [1, 2, 3, 4], [2, 4, 1, 3]];
         for (index, expected) in turns.into_iter().enumerate() {
             let mut out = [0.0; 4];
-            Rotated { source: &source, angles: 4 }.read(index, &mut out).unwrap();
+            Rotated { source: &source, angles: 4, step: 90.0 }.read(index, &mut out).unwrap();
             assert_eq!(out.map(|value| (value * 1e3).round() as i32), expected.map(|v| v * 1000));
         }
     }

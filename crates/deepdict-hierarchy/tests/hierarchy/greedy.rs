@@ -90,6 +90,16 @@ fn the_output_is_the_codes_pooled_rooted_and_normalised() {
 }
 
 #[test]
+fn normalising_positions_evens_out_contrast_but_leaves_blanks_faint() {
+    let pixels = Matrix::from_rows(&[[1.0f32, 7.0, 0.0, 0.0], [10.0, 70.0, 0.0, 0.0]]).unwrap();
+    let images = Images::new(&pixels, Shape::new(2, 2, 1)).unwrap();
+    let model = learn("{ atoms = 1, window = 1, normalise = 'positions' }", &images);
+    let expected = [1.0f32, 7.0, 0.0, 0.0].map(|value| value / (value * value + 12.5).sqrt());
+    let found = model.transform(&images, None, &mut Silent).unwrap();
+    assert_close(found.values(), &expected.repeat(2), 1e-5);
+}
+
+#[test]
 fn centred_and_whitened_codes_are_uncorrelated_and_of_one_size() {
     let stripes = Stripes::new();
     let model = learn("{ atoms = 4, centre = true, whiten = 1 }", &stripes.images());
