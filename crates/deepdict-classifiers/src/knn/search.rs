@@ -14,15 +14,16 @@ use std::sync::OnceLock;
 const PANEL: usize = 64;
 /// Up to this many queries, measuring every row costs less than embedding it.
 const FEW: usize = 6;
-/// An index that is kept repays its cost from this many queries, and principal axes from this
-/// many training rows.
+/// Principal axes repay their cost from this many queries and training rows.
 const MANY: usize = 384;
-/// Training values that fewer queries embed at a time.
+/// Without axes, this many training values are embedded at a time, so that they stay in cache...
 const BLOCK_VALUES: usize = 1 << 20;
+/// ...while this many queries pass over them.
+const BLOCK_QUERIES: usize = 4096;
 /// About how many pairs a plain scan rules out in the time of one exact distance.
 const EXACT_COST: usize = 24;
 
-/// Exact nearest neighbours among borrowed rows. Searches build, and keep, the index they need.
+/// Exact nearest neighbours among borrowed rows. The first large search builds an index.
 ///
 /// ```
 /// use deepdict_classifiers::{Metric, NeighbourSearch};
@@ -38,7 +39,6 @@ const EXACT_COST: usize = 24;
 pub struct NeighbourSearch<'a, T = f32> {
     train: Points<'a, T>,
     metric: Metric,
-    plain: OnceLock<Index<T>>,
     principal: OnceLock<Option<Index<T>>>,
 }
 
@@ -81,7 +81,7 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
     /// Borrows and checks samples × features training rows.
     pub fn new(train: impl Into<View<'a, T>>, metric: Metric) -> Result<Self> {
         let train = Points::new(train.into(), metric, "training data")?;
-        Ok(Self { train, metric, plain: OnceLock::new(), principal: OnceLock::new() })
+        Ok(Self { train, metric, principal: OnceLock::new() })
     }
 
     /// The `k` nearest training rows to each row of a queries × features matrix.
@@ -101,20 +101,25 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         check::size("features in a query", self.train.features(), queries.features())?;
         let count = queries.len();
         let mut found = Neighbours { k, rows: vec![0; count * k], distances: vec![0.0; count * k] };
-        if count < MANY {
-            for (query, nearest) in self.stream(&queries, k).into_iter().enumerate() {
-                found.set(query, nearest, self.metric);
-            }
-            return progress.report("searching", count, count, None).map(|()| found);
-        }
         let index = self.index_for(&queries, k);
-        let (_, order) = tree::sort(&queries, 0..count, &index.embedding, PANEL);
-        let (scan, mut done) = (Scan { index, train: &self.train, queries: &queries }, 0);
-        for batch in order.chunks(32 * PANEL * rayon::current_num_threads()) {
-            let mut all = vec![Nearest::new(k); batch.len()];
-            let panels = batch.par_chunks(PANEL).zip(all.par_chunks_mut(PANEL)).with_max_len(1);
-            panels.for_each(|(rows, nearest)| _ = scan.run(rows, nearest, usize::MAX));
-            for (&query, nearest) in batch.iter().zip(all) {
+        let order = match index {
+            Some(index) => tree::sort(&queries, 0..count, &index.embedding, PANEL).1,
+            None => (0..count).collect(),
+        };
+        let mut done = 0;
+        for batch in order.chunks(BLOCK_QUERIES * rayon::current_num_threads()) {
+            let search = |rows: &[usize]| match index {
+                Some(index) => {
+                    let mut nearest = vec![Nearest::new(k); rows.len()];
+                    let scan = Scan { index, train: &self.train, queries: &queries };
+                    scan.run(rows, &mut nearest, usize::MAX);
+                    nearest
+                }
+                None => self.stream(&queries, rows, k),
+            };
+            let tasks = batch.par_chunks(if index.is_some() { PANEL } else { BLOCK_QUERIES });
+            let parts: Vec<_> = tasks.with_max_len(1).map(search).collect();
+            for (&query, nearest) in batch.iter().zip(parts.into_iter().flatten()) {
                 found.set(query, nearest, self.metric);
             }
             done += batch.len();
@@ -129,16 +134,19 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         check::that((1..=rows).contains(&k), "k", k, requirement)
     }
 
-    fn index_for(&self, queries: &Points<T>, k: usize) -> &Index<T> {
+    /// The index on principal axes, if it is the faster route.
+    fn index_for(&self, queries: &Points<T>, k: usize) -> Option<&Index<T>> {
         let train = &self.train;
-        let build = |embedding| Index::new(train, 0..train.len(), embedding);
-        if train.len() >= MANY {
-            let index = cached(&self.principal, || Embedding::principal(train).map(build));
-            if let Some(index) = index.as_ref().filter(|index| self.prunes(index, queries, k)) {
-                return index;
-            }
+        if queries.len().min(train.len()) < MANY {
+            return None;
         }
-        cached(&self.plain, || build(Embedding::plain(train)))
+        // Built outside the lock: a thread that waits in parallel work may steal another search.
+        if self.principal.get().is_none() {
+            let index =
+                Embedding::principal(train).map(|axes| Index::new(train, 0..train.len(), axes));
+            _ = self.principal.set(index);
+        }
+        self.principal.get()?.as_ref().filter(|index| self.prunes(index, queries, k))
     }
 
     /// Whether the index leaves few enough rows to measure, as judged on some of the queries.
@@ -154,21 +162,21 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         Scan { index, train, queries }.run(&rows, &mut vec![Nearest::new(k); rows.len()], budget)
     }
 
-    /// Shares blocks of the training rows among the threads, each of which takes every query.
-    fn stream(&self, queries: &Points<T>, k: usize) -> Vec<Nearest> {
-        let (train, listed) = (&self.train, Vec::from_iter(0..queries.len()));
-        let embedding = (queries.len() > FEW).then(|| Embedding::plain(train));
+    /// Shares blocks of the training rows among the threads, each taking all the listed queries.
+    fn stream(&self, queries: &Points<T>, listed: &[usize], k: usize) -> Vec<Nearest> {
+        let train = &self.train;
+        let embedding = (listed.len() > FEW).then(|| Embedding::plain(train));
         let size = (BLOCK_VALUES / train.features()).clamp(256, 8192);
-        let empty = || vec![Nearest::new(k); queries.len()];
+        let empty = || vec![Nearest::new(k); listed.len()];
         let parts = (0..train.len()).into_par_iter().step_by(size).fold(empty, |mut all, first| {
             let rows = first..train.len().min(first + size);
             if let Some(embedding) = &embedding {
                 let index = &Index::new(train, rows, embedding.clone());
-                Scan { index, train, queries }.run(&listed, &mut all, usize::MAX);
+                Scan { index, train, queries }.run(listed, &mut all, usize::MAX);
                 return all;
             }
             for row in rows {
-                for (query, nearest) in all.iter_mut().enumerate() {
+                for (&query, nearest) in listed.iter().zip(&mut all) {
                     nearest.offer(train.distance(row, queries, query), row);
                 }
             }
@@ -181,12 +189,4 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
             all
         })
     }
-}
-
-/// Builds outside the lock: a thread that waits in parallel work may steal another search.
-fn cached<V>(cell: &OnceLock<V>, build: impl FnOnce() -> V) -> &V {
-    cell.get().unwrap_or_else(|| {
-        let value = build();
-        cell.get_or_init(|| value)
-    })
 }
