@@ -10,7 +10,7 @@ use std::ops::Range;
 /// Signals are cut into at most this many shards, whatever the thread count.
 const SHARDS: usize = 16;
 /// Residual values that repay handing a task to another thread.
-const TASK_VALUES: usize = 1 << 15;
+const TASK_VALUES: usize = 1 << 17;
 const MOST_POWER_STEPS: usize = 200;
 
 /// Consecutive signals, in units in which the longest signal has length 1.

@@ -18,6 +18,8 @@ pub(super) struct Averager<'a, T> {
     pub encoder: Encoder<T>,
     /// A patch this close to its mean needs no atoms.
     pub bound: f64,
+    /// A patch that takes this many atoms is kept as it is.
+    pub most: usize,
 }
 
 impl<T: Real> Averager<'_, T> {
@@ -66,7 +68,10 @@ impl<T: Real> Averager<'_, T> {
                     let row = kept.next_if(|(_, place)| **place == index).zip(coded.as_ref());
                     let codes = row.map_or((&[][..], &[][..]), |((row, _), coded)| coded.row(row));
                     detail.fill(T::zero());
-                    add_reconstruction(&mut detail, T::one(), codes, self.atoms);
+                    match row.filter(|_| codes.0.len() == self.most) {
+                        Some(((row, _), _)) => detail.copy_from_slice(gathered.details().row(row)),
+                        None => add_reconstruction(&mut detail, T::one(), codes, self.atoms),
+                    }
                     let cycle = gathered.means.row(index).iter().cycle();
                     means.iter_mut().zip(cycle).for_each(|(to, &mean)| *to = mean);
                     let corner = patches.corner(patch) * shape.channels - first;

@@ -18,6 +18,7 @@ const MOST_CHANNELS: usize = 16;
 ///
 /// Every overlapping patch of `n` values, less its mean in each channel, is coded with the fewest
 /// atoms that bring its residual within `(√n + 1.2)·σ`, which is 1.15·8σ for grey 8×8 patches.
+/// A patch that needs `3√n` atoms holds more detail than noise, and is kept as it is.
 /// The dictionary starts as cosines and is learned from the same patches. The result averages
 /// the patches' reconstructions, with 2% of the noisy image.
 ///
@@ -118,18 +119,20 @@ impl Denoiser {
         }
 
         let bound = ((patches.features() as f64).sqrt() + 1.2) * sigma;
+        let most = 3 * patches.features().isqrt();
         let coder = Omp::max_residual(bound).rule(Rule::ErrorReduction);
         let cosines = cosines::dictionary(self.atoms, patches.size, shape.channels)?;
         let training = patches.gather(&patches.sample(TRAINING_PATCHES, self.seed), bound);
         // Rarely used cosines are better atoms than the noise that would replace them.
-        let learner = Ksvd::new(self.atoms, coder).start(&cosines).replace_atoms(false);
+        let learner =
+            Ksvd::new(self.atoms, coder.at_most(most / 2)).start(&cosines).replace_atoms(false);
         let dictionary = if training.kept.is_empty() {
             Dictionary::new(cosines.atoms().cast())?
         } else {
             learner.iterations(self.iterations).fit_with(training.details(), progress)?.dictionary
         };
-        let encoder = coder.prepare(&dictionary)?;
-        let averager = Averager { patches, atoms: dictionary.atoms(), encoder, bound };
+        let encoder = coder.at_most(most).prepare(&dictionary)?;
+        let averager = Averager { patches, atoms: dictionary.atoms(), encoder, bound, most };
         Ok(Denoised { pixels: averager.run(progress)?, sigma })
     }
 
