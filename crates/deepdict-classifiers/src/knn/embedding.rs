@@ -11,7 +11,8 @@ use deepdict_core::{Matrix, Real, linalg, simd};
 /// Leading coordinates by which rows are sorted into boxes.
 pub(super) const KEYS: usize = 8;
 const STAGE_ENDS: [usize; 7] = [KEYS, 16, 32, 64, 96, 128, 160];
-const SAMPLE_ROWS: usize = 2048;
+const ROWS_FOR_CENTRE: usize = 128;
+const ROWS_FOR_AXES: usize = 2048;
 /// Axes that hold less of the variance than this rule too few rows out.
 const LEAST_SHARE: f64 = 0.5;
 
@@ -26,15 +27,15 @@ pub(super) struct Embedding<T> {
     slack: f64,
 }
 
-fn sample_of<T: Real>(train: &Points<T>) -> Vec<usize> {
-    let count = train.len().min(SAMPLE_ROWS);
+fn sample_of<T: Real>(train: &Points<T>, most: usize) -> Vec<usize> {
+    let count = train.len().min(most);
     (0..count).map(|index| index * train.len() / count).collect()
 }
 
 impl<T: Real> Embedding<T> {
     /// Keeps the features as they are, in one stage.
     pub fn plain(train: &Points<T>) -> Self {
-        let (sample, features) = (sample_of(train), train.features());
+        let (sample, features) = (sample_of(train, ROWS_FOR_CENTRE), train.features());
         let mut centre = vec![0.0; features];
         for &row in &sample {
             let weight = train.weights[row] / sample.len() as f64;
@@ -45,11 +46,16 @@ impl<T: Real> Embedding<T> {
         Self { centre, scale, axes: None, stages: vec![features], slack }
     }
 
+    /// How many axes [`Self::principal`] seeks.
+    pub fn axis_count(train: &Points<T>) -> usize {
+        train.features().min(STAGE_ENDS[STAGE_ENDS.len() - 1])
+    }
+
     /// Turns the rows to their principal axes, unless the variance is spread too evenly.
     pub fn principal(train: &Points<T>) -> Option<Self> {
         let plain = Self::plain(train);
-        let sample = plain.centred(train, &sample_of(train));
-        let count = train.features().min(STAGE_ENDS[STAGE_ENDS.len() - 1]);
+        let sample = plain.centred(train, &sample_of(train, ROWS_FOR_AXES));
+        let count = Self::axis_count(train);
         let axes = axes::principal(sample.view(), count);
         let ends = STAGE_ENDS.map(|end| end.min(count));
         let later = ends.windows(2).map(|pair| pair[1] - pair[0]).filter(|&length| length > 0);

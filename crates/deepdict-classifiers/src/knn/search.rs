@@ -14,8 +14,10 @@ use std::sync::OnceLock;
 const PANEL: usize = 64;
 /// Up to this many queries, measuring every row costs less than embedding it.
 const FEW: usize = 6;
-/// Principal axes repay their cost from this many queries and training rows.
-const MANY: usize = 384;
+/// What finding an axis costs, in pairs of a plain scan.
+const AXIS_COST: usize = 75_000;
+/// What sorting a row and turning it to the axes costs, in the same unit.
+const ROW_COST: usize = 500;
 /// Without axes, this many training values are embedded at a time, so that they stay in cache...
 const BLOCK_VALUES: usize = 1 << 20;
 /// ...while this many queries pass over them.
@@ -137,7 +139,11 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
     /// The index on principal axes, if it is the faster route.
     fn index_for(&self, queries: &Points<T>, k: usize) -> Option<&Index<T>> {
         let train = &self.train;
-        if queries.len().min(train.len()) < MANY {
+        let setup = match self.principal.get() {
+            Some(_) => PANEL * train.len(),
+            None => AXIS_COST * Embedding::axis_count(train) + ROW_COST * train.len(),
+        };
+        if queries.len().saturating_mul(train.len()) < setup + ROW_COST * queries.len() {
             return None;
         }
         // Built outside the lock: a thread that waits in parallel work may steal another search.
@@ -166,7 +172,8 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
     fn stream(&self, queries: &Points<T>, listed: &[usize], k: usize) -> Vec<Nearest> {
         let train = &self.train;
         let embedding = (listed.len() > FEW).then(|| Embedding::plain(train));
-        let size = (BLOCK_VALUES / train.features()).clamp(256, 8192);
+        let blocks = train.len().div_ceil((BLOCK_VALUES / train.features()).clamp(256, 8192));
+        let size = train.len().div_ceil(blocks.next_multiple_of(rayon::current_num_threads()));
         let empty = || vec![Nearest::new(k); listed.len()];
         let parts = (0..train.len()).into_par_iter().step_by(size).fold(empty, |mut all, first| {
             let rows = first..train.len().min(first + size);

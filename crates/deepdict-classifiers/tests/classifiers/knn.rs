@@ -32,7 +32,7 @@ fn assert_exact<T: Real>(train: &Matrix<f64>, queries: &Matrix<f64>, k: usize, m
     let (train, queries) = (train.view().cast::<T>(), queries.view().cast::<T>());
     let found = NeighbourSearch::new(&train, metric).unwrap().search(&queries, k).unwrap();
     let (train, queries) = (train.view().cast::<f64>(), queries.view().cast::<f64>());
-    for query in (0..queries.rows()).step_by(queries.rows() / 100 + 1) {
+    for query in (0..queries.rows()).step_by(queries.rows() / 50 + 1) {
         let distances = train.view().iter().map(|row| reference(row, queries.row(query), metric));
         let mut all: Vec<(f64, usize)> = distances.zip(0..).collect();
         all.sort_by(|a, b| a.partial_cmp(b).unwrap());
@@ -57,11 +57,12 @@ fn every_route_is_exact() {
         (97, 70, 17, 97, 0.0),
         (97, 400, 17, 3, 0.0),
         (17000, 20, 9, 3, 0.0),
-        (2000, 600, 3, 5, 0.0),
-        (1500, 577, 50, 1, 1.0),
-        (1201, 530, 200, 3, 1.0),
-        (900, 513, 260, 2, 0.0),
-        (700, 520, 700, 1, 0.0),
+        // The rest are large enough to seek axes.
+        (2000, 1600, 3, 5, 0.0),
+        (3100, 2577, 50, 1, 1.0),
+        (4301, 4130, 200, 3, 1.0),
+        (4200, 4200, 260, 2, 0.0),
+        (4200, 4200, 420, 1, 0.0),
     ];
     for (seed, (rows, queries, features, k, decay)) in (0..).zip(shapes) {
         let train = cloud(rows, features, decay, seed);
@@ -82,13 +83,13 @@ fn offsets_scales_and_outliers_change_nothing() {
         |row, x| x * 10f64.powi(row as i32 % 7 - 3),
     ];
     for (seed, change) in (0..).zip(changes) {
-        let train = mapped(&cloud(800, 20, 0.5, seed), change);
-        for count in [5, 100, 600] {
+        let train = mapped(&cloud(2000, 20, 0.5, seed), change);
+        for count in [5, 100, 2000] {
             let queries = mapped(&cloud(count, 20, 0.5, seed + 50), |row, x| change(row + 6, x));
             assert_exact_in_both(&train, &queries, 3, Metric::Euclidean);
         }
     }
-    let (train, queries) = (cloud(600, 12, 0.5, 1), cloud(600, 12, 0.5, 2));
+    let (train, queries) = (cloud(1800, 12, 0.5, 1), cloud(1800, 12, 0.5, 2));
     for scale in [1e-250, 1e250] {
         let [train, queries] = [&train, &queries].map(|rows| mapped(rows, |_, x| x * scale));
         assert_exact::<f64>(&train, &queries, 2, Metric::Euclidean);
@@ -100,14 +101,14 @@ fn offsets_scales_and_outliers_change_nothing() {
 
 #[test]
 fn ties_and_zero_rows_come_in_training_order() {
-    for count in [6, 64, 700] {
-        let [train, queries] = [(900, 1), (count, 2)]
+    for count in [6, 64, 1600] {
+        let [train, queries] = [(1500, 1), (count, 2)]
             .map(|(n, seed)| mapped(&cloud(n, 3, 0.0, seed), |_, x| x.round()));
         assert_exact_in_both(&train, &queries, 7, Metric::Euclidean);
-        assert_exact_in_both(&Matrix::zeros(600, 3), &queries, 2, Metric::Euclidean);
+        assert_exact_in_both(&Matrix::zeros(1500, 3), &queries, 2, Metric::Euclidean);
         let blank = |row, x| if row % 4 == 0 { 0.0 } else { x };
-        let [train, queries] = [600, count].map(|n| mapped(&cloud(n, 5, 0.0, n as u64), blank));
-        assert_exact_in_both(&train, &queries, 300, Metric::Cosine);
+        let [train, queries] = [1500, count].map(|n| mapped(&cloud(n, 5, 0.0, n as u64), blank));
+        assert_exact_in_both(&train, &queries, 800, Metric::Cosine);
     }
 }
 

@@ -18,7 +18,7 @@ const MOST_CHANNELS: usize = 16;
 ///
 /// Every overlapping patch of `n` values, less its mean in each channel, is coded with the fewest
 /// atoms that bring its residual within `(√n + 1.2)·σ`, which is 1.15·8σ for grey 8×8 patches.
-/// A patch that needs `3√n` atoms holds more detail than noise, and is kept as it is.
+/// A patch that needs `4√n` atoms holds more detail than noise, and is kept as it is.
 /// The dictionary starts as cosines and is learned from the same patches. The result averages
 /// the patches' reconstructions, with 2% of the noisy image.
 ///
@@ -119,7 +119,7 @@ impl Denoiser {
         }
 
         let bound = ((patches.features() as f64).sqrt() + 1.2) * sigma;
-        let most = 3 * patches.features().isqrt();
+        let most = 4 * patches.features().isqrt();
         let coder = Omp::max_residual(bound).rule(Rule::ErrorReduction);
         let cosines = cosines::dictionary(self.atoms, patches.size, shape.channels)?;
         let training = patches.gather(&patches.sample(TRAINING_PATCHES, self.seed), bound);
