@@ -18,9 +18,11 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import coding
+import learning
+import neighbours
 from harness import Bench
 
-WORKLOADS = {**coding.WORKLOADS}
+WORKLOADS = {**coding.WORKLOADS, **learning.WORKLOADS, **neighbours.WORKLOADS}
 
 
 def main() -> None:

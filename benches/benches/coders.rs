@@ -1,11 +1,11 @@
 //! Every coder across sizes and sparsities, in signals a second. Preparing the coder is included.
 
+mod common;
+
 use criterion::{BenchmarkId, Criterion, Throughput};
 use deepdict_coders::{AnyCoder, Coder, ElasticNet, Fista, LeastSquares, Omp, Rule};
-use deepdict_core::{Dictionary, Matrix, Real, linalg, random};
-use std::time::Duration;
+use deepdict_core::{Dictionary, Matrix, Real, random};
 
-/// Unit signals, each a sum of eight atoms and noise.
 struct Workload<T> {
     name: String,
     dictionary: Dictionary<T>,
@@ -15,18 +15,7 @@ struct Workload<T> {
 
 impl<T: Real> Workload<T> {
     fn new(count: usize, features: usize, atoms: usize) -> Self {
-        let dictionary = Dictionary::random(atoms, features, 0).expect("the sizes are not zero");
-        let generator = &mut random::stream(1, 0);
-        let mut signals = random::gaussian::<T>(count, features, generator);
-        for (row, signal) in signals.values_mut().chunks_mut(features).enumerate() {
-            linalg::normalise(signal);
-            for part in 0..8 {
-                let atom = dictionary.atoms().row((row * 8 + part) * 7919 % atoms);
-                linalg::add_scaled(signal, T::of(random::normal(generator)), atom);
-            }
-            linalg::normalise(signal);
-        }
-        let name = format!("{count}x{features} on {atoms} atoms, {}", std::any::type_name::<T>());
+        let (name, dictionary, signals) = common::planted(count, features, atoms);
         Self { name, dictionary, signals, observed: None }
     }
 
@@ -73,11 +62,7 @@ fn sparse_coders(sparsities: &[(usize, f64)]) -> Vec<(&'static str, String, AnyC
 }
 
 fn main() {
-    let criterion = &mut Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1))
-        .configure_from_args();
+    let criterion = &mut common::criterion();
     let mut all = sparse_coders(&[(4, 0.2), (12, 0.06), (32, 0.01)]);
     all.push(("omp", "residual 0.3".into(), Omp::max_residual(0.3).into()));
     all.push(("least squares", "dense".into(), LeastSquares::new().into()));
