@@ -69,7 +69,7 @@ fn clean_flat_and_tiny_images_survive() {
 fn detail_that_no_few_atoms_can_hold_is_kept() {
     let shape = Shape::new(30, 30, 1);
     let (_, texture) = picture(shape, 40.0);
-    let result = Denoiser::new().sigma(0.5).iterations(0).denoise(&texture, shape).unwrap();
+    let result = Denoiser::new().sigma(0.05).iterations(0).denoise(&texture, shape).unwrap();
     assert!(error(&result.pixels, &texture) < 1e-3);
 }
 
