@@ -8,7 +8,6 @@ mod config_file;
 mod context;
 mod data;
 mod output;
-mod progress;
 mod report;
 mod rows;
 mod suggest;
@@ -17,6 +16,7 @@ mod training_data;
 use clap::Parser;
 use commands::Command;
 use context::Context;
+use deepdict_cli::progress;
 use std::io::Write;
 use std::process::ExitCode;
 

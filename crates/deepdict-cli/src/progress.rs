@@ -21,6 +21,8 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
+/// Shows progress in the way that suits standard error.
+#[allow(missing_docs, reason = "only `Bar::new` chooses among them")]
 pub enum Bar {
     Hidden,
     Terminal(Option<ProgressBar>),
@@ -28,6 +30,7 @@ pub enum Bar {
 }
 
 impl Bar {
+    /// A bar that shows nothing if `quiet`.
     pub fn new(quiet: bool) -> Self {
         match (quiet, std::io::stderr().is_terminal()) {
             (true, _) => Self::Hidden,

@@ -1,0 +1,3 @@
+//! The part of the `deepdict` command that the project's other programs share.
+
+pub mod progress;

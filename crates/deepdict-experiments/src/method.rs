@@ -1,0 +1,122 @@
+//! Every classifier that a table measures, with all of its settings.
+
+use crate::data::{Split, labelled};
+use crate::sigmoid_stack::Stack;
+use anyhow::Result;
+use deepdict_classifiers::{Knn, Llc, Src};
+use deepdict_coders::{ElasticNet, Omp};
+use deepdict_core::{Matrix, Progress, Source, linalg};
+use deepdict_data::Dataset;
+use deepdict_hierarchy::{Config, train};
+use deepdict_learners::{Discriminative, Online, TaskDriven};
+use deepdict_network::Recipe;
+use serde::Serialize;
+
+/// A way to learn from a training set and label a test set.
+#[derive(Clone, Debug, Serialize)]
+pub enum Method {
+    /// A hierarchy with its own classifier.
+    Hierarchy(Config),
+    /// 1-NN on the features of a hierarchy.
+    Features(Config),
+    /// 1-NN on the pixels.
+    Pixels,
+    /// 1-NN on the top layer of a deep belief network or a stacked autoencoder.
+    Stack(Stack),
+    Src {
+        l1: f64,
+    },
+    Llc {
+        neighbours: usize,
+        ridge: f64,
+    },
+    /// LC-KSVD if it has a `consistency`, and else D-KSVD.
+    Ksvd {
+        atoms: usize,
+        nonzeros: usize,
+        label_weight: f64,
+        consistency: Option<f64>,
+    },
+    /// Starts from online learning, on centred signals of unit length.
+    TaskDriven {
+        atoms: usize,
+        l1: f64,
+        l2: f64,
+        recipe: Recipe,
+    },
+}
+
+impl Method {
+    /// Trains on one part of the split, and gives the share of the other that is labelled right.
+    pub fn accuracy(&self, split: &Split, seed: u64, progress: &mut dyn Progress) -> Result<f64> {
+        let (training, truth) = (labelled(&split.train)?, labelled(&split.test)?.labels);
+        let labels = training.labels;
+        let rows = || [&split.train, &split.test].map(Dataset::to_matrix);
+        let nearest = |[train, test]: [Matrix; 2]| Knn::new(1).fit(&train, labels)?.predict(&test);
+        let predictions = match self {
+            Self::Hierarchy(config) => {
+                return Ok(train(config, training, seed, progress)?.accuracy(
+                    &split.test,
+                    truth,
+                    progress,
+                )?);
+            }
+            Self::Features(config) => {
+                let model = train(config, training, seed, progress)?;
+                let train = model.transform(&split.train, None, progress)?;
+                nearest([train, model.transform(&split.test, None, progress)?])?
+            }
+            Self::Pixels => nearest(rows())?,
+            Self::Stack(stack) => nearest(stack.features(rows(), seed, progress)?)?,
+            &Self::Src { l1 } => {
+                let [train, test] = rows();
+                Src::new(ElasticNet::new(l1)).fit(&train, labels)?.predict_with(&test, progress)?
+            }
+            &Self::Llc { neighbours, ridge } => {
+                let [train, test] = rows();
+                Llc::new(neighbours)
+                    .ridge(ridge)
+                    .fit(&train, labels)?
+                    .predict_with(&test, progress)?
+            }
+            &Self::Ksvd { atoms, nonzeros, label_weight, consistency } => {
+                let [train, test] = rows();
+                let plain = Discriminative::d_ksvd(atoms, Omp::nonzeros(nonzeros))
+                    .label_weight(label_weight)
+                    .seed(seed);
+                let learner = consistency.map_or(plain, |weight| plain.consistency(weight));
+                learner.fit_with(&train, labels, progress)?.predict(&test)?
+            }
+            &Self::TaskDriven { atoms, l1, l2, recipe } => {
+                let [train, test] = rows().map(centred_unit_rows);
+                let coder = ElasticNet::new(l1).l2(l2).nonnegative(true);
+                let start = Online::new(atoms, coder)
+                    .iterations(30)
+                    .seed(seed)
+                    .fit_with(&train, progress)?;
+                let mut learner = TaskDriven::new(atoms, l1)
+                    .l2(l2)
+                    .start(&start.dictionary)
+                    .recipe(recipe)
+                    .seed(seed);
+                let shape = split.train.shape();
+                if shape.height == shape.width {
+                    learner = learner.images(shape.height, shape.channels);
+                }
+                learner.fit_with(&train, labels, progress)?.predict(&test)?
+            }
+        };
+        let right = predictions.iter().zip(truth).filter(|(found, truth)| found == truth);
+        Ok(right.count() as f64 / truth.len() as f64)
+    }
+}
+
+fn centred_unit_rows(mut signals: Matrix) -> Matrix {
+    let columns = signals.columns();
+    for row in signals.values_mut().chunks_exact_mut(columns) {
+        let mean = row.iter().sum::<f32>() / columns as f32;
+        row.iter_mut().for_each(|value| *value -= mean);
+        linalg::normalise(row);
+    }
+    signals
+}
