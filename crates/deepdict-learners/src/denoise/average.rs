@@ -18,7 +18,7 @@ pub(super) struct Averager<'a, T> {
     pub encoder: Encoder<T>,
     /// A patch this close to its mean needs no atoms.
     pub bound: f64,
-    /// A patch that takes this many atoms is kept as it is.
+    /// A patch that takes this many atoms, or that they cannot fit, is kept as it is.
     pub most: usize,
 }
 
@@ -68,7 +68,12 @@ impl<T: Real> Averager<'_, T> {
                     let row = kept.next_if(|(_, place)| **place == index).zip(coded.as_ref());
                     let codes = row.map_or((&[][..], &[][..]), |((row, _), coded)| coded.row(row));
                     detail.fill(T::zero());
-                    match row.filter(|_| codes.0.len() == self.most) {
+                    let missed = |row| {
+                        coded
+                            .as_ref()
+                            .is_some_and(|coded| coded.unconverged.binary_search(&row).is_ok())
+                    };
+                    match row.filter(|&((row, _), _)| codes.0.len() == self.most || missed(row)) {
                         Some(((row, _), _)) => detail.copy_from_slice(gathered.details().row(row)),
                         None => add_reconstruction(&mut detail, T::one(), codes, self.atoms),
                     }
