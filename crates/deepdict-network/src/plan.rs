@@ -5,7 +5,7 @@ use deepdict_classifiers::Head;
 use deepdict_core::{Real, Result, Shape, View, check};
 use std::ops::Range;
 
-const MOST_CLASSES: usize = 100_000;
+const MOST_CLASSES: usize = 1 << 16;
 const MOST_PARAMETERS: usize = 1 << 29;
 
 /// A named tensor within [`Network::values`](crate::Network::values).

@@ -8,7 +8,6 @@ const BATCH: usize = 128;
 const RATE: f64 = 0.02;
 /// Small sets need more passes than large ones to converge.
 const LEAST_STEPS: usize = 1000;
-const MOST_CLASSES: usize = 100_000;
 
 /// Minimises `(Σᵢ loss(W·xᵢ + b, yᵢ) + penalty·‖W‖²) / n` by Adam.
 ///
@@ -74,10 +73,8 @@ impl Linear {
         features.validate("features")?;
         check::non_negative("penalty", self.penalty)?;
         check::count("epochs", self.epochs, 1_000_000)?;
-        let classes = labels.iter().max().map_or(1, |&label| label as usize + 1);
-        check::count("the number of classes", classes, MOST_CLASSES)?;
+        let classes = check::labels(labels, features.rows())?;
         let head = Head { features: features.columns(), classes, loss: self.loss };
-        head.check_labels(labels, features.rows())?;
 
         // Fitting on centred features of unit variance lets one learning rate suit all data.
         let (mean, spread) = mean_and_spread(features);

@@ -40,13 +40,6 @@ impl Head {
         if self.loss == Loss::CrossEntropy { share.sqrt() } else { share }
     }
 
-    /// Refuses labels that are not one for each of `samples`, or that name no class.
-    pub fn check_labels(self, labels: &[u32], samples: usize) -> Result<()> {
-        check::size("labels", samples, labels.len())?;
-        let last = labels.iter().max().map_or(0, |&label| label as usize);
-        check::that(last < self.classes, "a label", last, format_args!("below {}", self.classes))
-    }
-
     /// Samples × classes outputs, before any ReLU or softmax. A row does not depend on the others.
     pub fn outputs<T: Real>(self, parameters: &[T], features: View<T>) -> Result<Matrix<T>> {
         let (weights, bias) = self.split(parameters, features)?;
@@ -65,7 +58,7 @@ impl Head {
         penalty: f64,
         gradient: &mut [T],
     ) -> Result<(f64, Matrix<T>)> {
-        self.check_labels(labels, features.rows())?;
+        check::count("the labels' classes", check::labels(labels, features.rows())?, self.classes)?;
         check::size("values in the gradient", parameters.len(), gradient.len())?;
         let (weights, _) = self.split(parameters, features)?;
         let mut slopes = self.outputs(parameters, features)?;

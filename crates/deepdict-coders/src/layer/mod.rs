@@ -3,6 +3,8 @@
 
 mod gradient;
 mod solver;
+#[cfg(test)]
+mod tests;
 
 pub use gradient::{Gradients, finish_atom_gradient, implicit_gradient};
 pub use solver::{Effort, LaneSolver, Stop};

@@ -121,7 +121,9 @@ fn run(
          paper, which gives no sizes or sparsity.",
     );
     table.note("DBN and SAE have the same sizes, see pixels clipped to 0 to 1, and are trained layer by layer with Adam, without labels. Their features are the top layer's input.");
-    table.note("Windows is the greedy hierarchy on pooled windows (`configs/greedy-windows*.toml`), which is not in the paper. It too uses no labels before the 1-NN. On the rotated sets its 1-NN also keeps rotated copies of the training images, which the other columns do not.");
+    table.note("Windows is the greedy hierarchy on pooled windows (`configs/greedy-windows*.toml`), which is not in the paper. It too uses no labels before the 1-NN. \
+         Unlike the other columns it uses knowledge of digits: except on bg-rand and bg-img its 1-NN keeps turned copies of the training images, \
+         and on the last four sets it cubes each pixel, since strokes are bright.");
     Ok(table)
 }
 

@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 
 pub(super) const MOST_NEIGHBOURS: usize = 1024;
 const MOST_ROTATIONS: usize = 360;
-const MOST_CLASSES: usize = 100_000;
+const MOST_CLASSES: usize = 1 << 16;
 /// Values in the features of all training samples and their copies: 4 GiB.
 const MOST_FEATURE_VALUES: usize = 1 << 30;
 /// Values in the features, or the neighbours, of the samples that are classified together.
