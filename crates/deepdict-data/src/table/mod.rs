@@ -91,7 +91,8 @@ impl Table<'_> {
                  save the table with commas between cells, and numbers like 1234.5"
             }
             _ if self.is_text(column) => {
-                "is not a number; name the column with --label-column or --ignore-columns"
+                "is not a number; remove the column, or name it with --label-column or \
+                 --ignore-columns in a command that has those flags"
             }
             _ => "is not a number",
         }

@@ -16,13 +16,12 @@ const ALL: usize = usize::MAX;
 pub fn run(bench: &Bench) -> Result<Table> {
     let budget = bench.options.budget;
     let ([train, test], name) = bench.digits()?;
-    let split = |(trained, scored)| bench.split([first(&train, trained)?, first(&test, scored)?]);
-    let whole = split(budget.pick((256, 100), (ALL, ALL), (ALL, ALL)))?;
-    let part = split(budget.pick((256, 100), (10_000, 2_000), (ALL, ALL)))?;
+    let (trained, scored) = budget.pick((256, 100), (ALL, ALL), (ALL, ALL));
+    let split = bench.split([first(&train, trained)?, first(&test, scored)?])?;
     let mut table = Table::new(Unit::Error);
-    table.used(format!("{name}: {whole}. SRC and LLC: {part}."));
-    let measure = |table: &mut Table, row, paper, method, split| -> Result<()> {
-        table.add(row, COLUMN, paper, &[bench.measure(row, COLUMN, &method, split)?]);
+    table.used(format!("{name}: {split}."));
+    let measure = |table: &mut Table, row, paper, method| -> Result<()> {
+        table.add(row, COLUMN, paper, &[bench.measure(row, COLUMN, &method, &split)?]);
         Ok(())
     };
 
@@ -32,15 +31,15 @@ pub fn run(bench: &Bench) -> Result<Table> {
         label_weight,
         consistency,
     };
-    measure(&mut table, "SRC", Some(4.31), Method::Src { l1: 0.05 }, &part)?;
-    measure(&mut table, "LLC", None, Method::Llc { neighbours: 10, ridge: 1e-2 }, &part)?;
-    measure(&mut table, "D-KSVD", Some(9.67), ksvd(1.0, None), &whole)?;
-    measure(&mut table, "LC-KSVD", Some(7.42), ksvd(0.1, Some(0.001)), &whole)?;
-    measure(&mut table, "Task-driven", Some(0.54), task_driven(budget), &whole)?;
+    measure(&mut table, "SRC", Some(4.31), Method::Src { l1: 0.05 })?;
+    measure(&mut table, "LLC", None, Method::Llc { neighbours: 10, ridge: 1e-2 })?;
+    measure(&mut table, "D-KSVD", Some(9.67), ksvd(1.0, None))?;
+    measure(&mut table, "LC-KSVD", Some(7.42), ksvd(0.1, Some(0.001)))?;
+    measure(&mut table, "Task-driven", Some(0.54), task_driven(budget))?;
     table.quote("Invariant scattering", COLUMN, 0.43);
     table.quote("CKN", COLUMN, 0.39);
     let ours = hierarchy(budget)?;
-    measure(&mut table, "DDL", Some(0.32), Method::Hierarchy(ours.clone()), &whole)?;
+    measure(&mut table, "DDL", Some(0.32), Method::Hierarchy(ours.clone()))?;
 
     let Recipe { epochs, batch, rate, .. } = ours.training;
     table.note(format!(
@@ -54,13 +53,7 @@ pub fn run(bench: &Bench) -> Result<Table> {
          negative; and in coordinate descent to within 1%, not FISTA. Stride 2 is in the first layer of sections 3 and 4.",
     );
     if budget == Budget::Full {
-        measure(
-            &mut table,
-            "DDL as published",
-            Some(0.32),
-            Method::Hierarchy(as_published(ours)),
-            &whole,
-        )?;
+        measure(&mut table, "DDL as published", Some(0.32), Method::Hierarchy(as_published(ours)))?;
         table.note("DDL as published has plain SGD at a constant rate, concatenated codes, Eq. 24 as printed and no augmentation. The paper gives no rate, penalties or epochs.");
     } else {
         table.note("The paper does not say how long it trained. This budget trains DDL for one epoch and task-driven learning briefly, which leaves both short of it.");
