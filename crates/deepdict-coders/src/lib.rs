@@ -29,6 +29,7 @@ mod scan;
 mod tile;
 
 pub use coder::{AnyCoder, Coder, Penalty};
+pub use deepdict_core::{Dictionary, Error, Matrix, Real, Result, SparseCodes, View};
 pub use encoder::{Encoded, Encoder, Gram};
 pub use least_squares::LeastSquares;
 pub use omp::{Omp, Rule};
