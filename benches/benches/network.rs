@@ -16,7 +16,7 @@ fn hierarchy(criterion: &mut Criterion, name: &str, input: Shape, width: usize) 
         ..Layer::coding(width * (index / 4 + 1) * [1, 2, 4, 1][index % 4], 3)
     };
     let architecture = Architecture::new(input, (0..15).map(layer).collect(), 10);
-    let start = Network::new(architecture.clone(), 0).expect("the architecture is valid");
+    let start = Network::<f32>::new(architecture.clone(), 0).expect("the architecture is valid");
     // An untrained classifier's weights are zero, and would send no gradient down.
     let values = start.values().iter().map(|value| value + 1e-3).collect();
     let network = Network::from_values(architecture, values).expect("the values are finite");
