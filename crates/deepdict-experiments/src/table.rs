@@ -171,5 +171,5 @@ fn hardware() -> String {
     let model = listing.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let bits = 32 * deepdict_core::simd::width::<f32>();
     let processor = model.map_or(std::env::consts::ARCH, |(_, name)| name);
-    format!("{} threads of {processor} with {bits}-bit vectors", rayon::current_num_threads())
+    format!("{processor} with {bits}-bit vectors, threads: {}", rayon::current_num_threads())
 }

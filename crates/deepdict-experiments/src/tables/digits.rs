@@ -43,20 +43,37 @@ pub fn run(bench: &Bench) -> Result<Table> {
 
     let Recipe { epochs, batch, rate, .. } = ours.training;
     table.note(format!(
-        "DDL is the paper's 15 layers (`configs/mnist.toml`) under the loss of Eq. 24. Epochs: {epochs}; batch {batch}; peak rate {rate}; {}. \
-         Settings were chosen on a validation split, and the model was then fitted to all the training images.",
-        budget.pick("no augmentation", "no augmentation", "shifts of 2, rotation to 12° and scaling by 10%")
+        "DDL is the paper's 15 layers (`configs/mnist.toml`) under the loss of Eq. 24. \
+         Epochs: {epochs}; batch {batch}; peak rate {rate}; {}. Settings were chosen on a \
+         validation split, and the model was then fitted to all the training images.",
+        budget.pick(
+            "no augmentation",
+            "no augmentation",
+            "shifts of 2, rotation to 12° and scaling by 10%"
+        )
     ));
     table.note(
-        "It departs from the paper in using Adam with a warm-up and linear decay, not plain SGD; in averaging the last codes over \
-         positions, not concatenating them; in a classifier bias; in keeping a gradient for the true class when its output is \
-         negative; and in coordinate descent to within 1%, not FISTA. Stride 2 is in the first layer of sections 3 and 4.",
+        "It departs from the paper in using Adam with a warm-up and linear decay, not plain \
+         SGD; in averaging the last codes over positions, not concatenating them; in a \
+         classifier bias; in keeping a gradient for the true class when its output is \
+         negative; and in coordinate descent to within 1%, not FISTA. Stride 2 is in the \
+         first layer of sections 3 and 4.",
     );
     if budget == Budget::Full {
         measure(&mut table, "DDL as published", Some(0.32), Method::Hierarchy(as_published(ours)))?;
-        table.note("DDL as published has plain SGD at a constant rate, concatenated codes, Eq. 24 as printed and no augmentation. The paper gives no rate, penalties or epochs.");
+        table.note(
+            "DDL as published has plain SGD at a constant rate, concatenated codes, Eq. 24 as \
+             printed and no augmentation. The paper gives no rate, penalties or epochs.",
+        );
+        table.note(
+            "Task-driven learning has one dictionary of 400 non-negative atoms and 12 epochs, \
+             with no search for larger settings.",
+        );
     } else {
-        table.note("The paper does not say how long it trained. This budget trains DDL for one epoch and task-driven learning briefly, which leaves both short of it.");
+        table.note(
+            "The paper does not say how long it trained. This budget trains DDL for one epoch and \
+             task-driven learning briefly, which leaves both short of it.",
+        );
     }
     Ok(table)
 }

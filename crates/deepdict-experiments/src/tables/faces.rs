@@ -59,13 +59,18 @@ pub fn run(bench: &Bench) -> Result<Table> {
         }
         table.add(row, COLUMN, paper, &runs);
     }
-    table.note("Figures are the mean and standard deviation over the splits.");
     table.note(
-        "DDL is `configs/faces.toml`, with the paper's cap of 300 nonzeros. It departs from the paper in using Adam, and in taking \
-         each pixel's logarithm and then centring and normalising each 24×24 patch.",
+        "Figures are the mean and standard deviation over the splits. Settings were chosen on \
+         held-out images, but the set has no fixed test part, so some of those are also scored.",
+    );
+    table.note(
+        "DDL is `configs/faces.toml`, with the paper's cap of 300 nonzeros. It departs from \
+         the paper in using Adam, and in taking each pixel's logarithm and then centring and \
+         normalising each 24×24 patch.",
     );
     table.note(format!(
-        "The rivals see each image shrunk {SHRINK} times, to {} features, and also take its logarithm and centre it.",
+        "The rivals see each image shrunk {SHRINK} times, to {} features, and also take its \
+         logarithm and centre it.",
         small.shape().size()
     ));
     Ok(table)

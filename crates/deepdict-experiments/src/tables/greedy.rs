@@ -44,7 +44,14 @@ pub fn under_noise(bench: &Bench) -> Result<Table> {
         ("impulse noise", Condition::Noisy(Noise::Impulse(0.1))),
     ];
     let mut table = run(bench, &UNDER_NOISE, conditions, false)?;
-    table.note("Gaussian noise has σ = 0.1 on pixels from 0 to 1. Impulse noise sets 10% of each image's pixels to 0 or 1. Both apply to training and test images.");
+    table.note(
+        "Gaussian noise has σ = 0.1 on pixels from 0 to 1. Impulse noise sets 10% of each \
+         image's pixels to 0 or 1. Both apply to training and test images.",
+    );
+    table.note(
+        "Every setting was chosen on images without noise, which costs the Windows column \
+         most.",
+    );
     Ok(table)
 }
 
@@ -54,7 +61,10 @@ pub fn from_fewer_images(bench: &Bench) -> Result<Table> {
     let mut table = run(bench, &FROM_FEWER_IMAGES, conditions, supervised)?;
     table.note("12K is all the training images and 8K the first 66% of them, also for MNIST.");
     if supervised {
-        table.note("Supervised is 1-NN on the features of `configs/digits-small.toml`, which is trained with the labels, and with rotation by any angle on the rotated sets.");
+        table.note(
+            "Supervised is 1-NN on the features of `configs/digits-small.toml`, which is trained \
+         with the labels, and with rotation by any angle on the rotated sets.",
+        );
     }
     Ok(table)
 }
@@ -113,17 +123,28 @@ fn run(
         }
     }
     if regenerated {
-        table.note("Regenerated sets are not the paper's. In particular bg-img and bg-img-rot use five other photos, so their figures compare with the paper's only roughly.");
+        table.note(
+            "Regenerated sets are not the paper's. In particular bg-img and bg-img-rot use five \
+         other photos, so their figures compare with the paper's only roughly.",
+        );
     }
     table.note(
-        "Every column is 1-NN. DDL is the method as described (`configs/greedy.toml`: 300-150-50 atoms, 35 nonzeros in the last layer). \
-         Its dense linear layers can only end in the principal subspace, so it scores like PCA of the same width, and mostly below the \
-         paper, which gives no sizes or sparsity.",
+        "Every column is 1-NN. DDL is the method as described (`configs/greedy.toml`: \
+         300-150-50 atoms, 35 nonzeros in the last layer). Its dense linear layers can only \
+         end in the principal subspace, so it scores like PCA of the same width, and mostly \
+         below the paper, which gives no sizes or sparsity.",
     );
-    table.note("DBN and SAE have the same sizes, see pixels clipped to 0 to 1, and are trained layer by layer with Adam, without labels. Their features are the top layer's input.");
-    table.note("Windows is the greedy hierarchy on pooled windows (`configs/greedy-windows*.toml`), which is not in the paper. It too uses no labels before the 1-NN. \
-         Unlike the other columns it uses knowledge of digits: except on bg-rand and bg-img its 1-NN keeps turned copies of the training images, \
-         and on the last four sets it cubes each pixel, since strokes are bright.");
+    table.note(
+        "DBN and SAE have the same sizes, see pixels clipped to 0 to 1, and are trained layer \
+         by layer with Adam, without labels. Their features are the top layer's input.",
+    );
+    table.note(
+        "Windows is the greedy hierarchy on pooled windows (`configs/greedy-windows*.toml`), \
+         which is not in the paper. It too uses no labels before the 1-NN. Unlike the other \
+         columns it uses knowledge of digits: except on bg-rand and bg-img its 1-NN keeps \
+         turned copies of the training images, and on the last four sets it cubes each pixel, \
+         since strokes are bright.",
+    );
     Ok(table)
 }
 
@@ -170,7 +191,8 @@ fn methods(
         let training = &mut config.training;
         training.augment.rotation = if rotated { 180.0 } else { 0.0 };
         // MNIST has four times the images, and rotation takes longer to learn.
-        let epochs = if variation.is_none() { 2 } else { training.epochs << usize::from(rotated) };
+        let epochs = if variation.is_none() { 2 } else { training.epochs };
+        let epochs = if rotated { 4 * epochs } else { epochs };
         training.epochs = budget.pick(1, epochs, epochs);
         methods.push(("Supervised", Method::Features(config)));
     }
