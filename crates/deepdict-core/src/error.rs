@@ -32,6 +32,9 @@ pub enum Error {
     /// The [`Progress`](crate::Progress) callback asked to stop.
     #[error("cancelled")]
     Cancelled,
+    /// An accelerator is absent, is out of memory or has failed.
+    #[error("{0}")]
+    Device(String),
     /// A [`Source`](crate::Source) could not deliver a sample.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),

@@ -25,6 +25,7 @@ pub mod random;
 mod real;
 pub mod simd;
 mod source;
+mod team;
 mod window;
 
 pub use codes::SparseCodes;
@@ -34,4 +35,5 @@ pub use matrix::{Matrix, View};
 pub use progress::{Progress, Silent, Update};
 pub use real::Real;
 pub use source::{Images, Shape, Source, Subset};
+pub use team::{Alone, Summands, Team};
 pub use window::Window;
