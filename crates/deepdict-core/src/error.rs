@@ -52,6 +52,9 @@ pub mod check {
     use super::{Error, Result};
     use std::fmt::Display;
 
+    /// The most classes that any classifier takes.
+    pub const MOST_CLASSES: usize = 1 << 16;
+
     /// Fails with [`Error::Parameter`] unless `holds`.
     pub fn that(
         holds: bool,
@@ -90,7 +93,7 @@ pub mod check {
     pub fn labels(labels: &[u32], samples: usize) -> Result<usize> {
         size("labels, one for each sample", samples, labels.len())?;
         let classes = labels.iter().max().map_or(1, |&label| label as usize + 1);
-        count("the number of classes", classes, 1 << 16).map(|()| classes)
+        count("the number of classes", classes, MOST_CLASSES).map(|()| classes)
     }
 
     /// Fails with [`Error::Mismatch`] unless the sizes agree.

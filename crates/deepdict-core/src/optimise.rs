@@ -3,8 +3,10 @@
 use crate::Real;
 use std::ops::Range;
 
-const ADAM_SQUARE_DECAY: f64 = 0.99;
-const ADAM_EPSILON: f64 = 1e-8;
+/// Adam's β₂.
+pub const ADAM_SQUARE_DECAY: f64 = 0.99;
+/// Added to the root of Adam's running square.
+pub const ADAM_EPSILON: f64 = 1e-8;
 
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +64,11 @@ impl<T: Real> Optimiser<T> {
     pub fn new(method: Method, momentum: f64, parameters: usize) -> Self {
         let kept = if method == Method::Adam { 2 } else { 1 };
         Self { method, momentum, moments: vec![T::zero(); kept * parameters] }
+    }
+
+    /// How it steps.
+    pub fn method(&self) -> Method {
+        self.method
     }
 
     /// Its memory, for a checkpoint.

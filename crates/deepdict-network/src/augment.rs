@@ -4,6 +4,7 @@ use deepdict_core::random::Generator;
 use deepdict_core::{Real, Result, Shape, check};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 const MOST_PIXELS: usize = 4096;
 
@@ -38,43 +39,59 @@ impl Augment {
         check::fraction("scale", self.scale)
     }
 
-    /// Writes a changed copy of `image` to `out`.
-    pub(crate) fn apply<T: Real>(
-        &self,
-        image: &[f32],
-        shape: Shape,
-        generator: &mut Generator,
-        out: &mut [T],
-    ) {
-        if *self == Self::default() {
-            return out.iter_mut().zip(image).for_each(|(to, &from)| *to = T::of(from.into()));
-        }
+    /// Draws the change to one image.
+    pub(crate) fn draw(&self, shape: Shape, generator: &mut Generator) -> Warp {
         let reach = self.shift as i64;
-        let [down, right] = [(); 2].map(|()| generator.random_range(-reach..=reach) as f64);
+        let shift = [(); 2].map(|()| generator.random_range(-reach..=reach) as f64);
         let [turn, growth] =
             [self.rotation, self.scale].map(|most| most * generator.random_range(-1.0..1.0));
         let mirror = if self.flip && generator.random() { -1.0 } else { 1.0 };
         let (sin, cos) = turn.to_radians().sin_cos();
         let (sin, cos) = (sin * (1.0 + growth), cos * (1.0 + growth));
-        let [middle_y, middle_x] = [shape.height, shape.width].map(|side| (side - 1) as f64 / 2.0);
-        let [hole_y, hole_x] = [shape.height, shape.width].map(|side| {
+        let hole = [shape.height, shape.width].map(|side| {
             let centre = generator.random_range(0..side as u64) as usize;
             centre.saturating_sub(self.cutout / 2)..centre + self.cutout.div_ceil(2)
         });
+        Warp { shift, matrix: [[cos, mirror * sin], [-sin, mirror * cos]], hole }
+    }
+}
+
+/// One drawn change to an image. Each pair is a row, then a column.
+///
+/// The pixel at offset p from the middle is interpolated, bilinearly, at `shift + matrix·p` from the
+/// middle. Coordinates are clamped to the image.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Warp {
+    /// In pixels.
+    pub shift: [f64; 2],
+    /// Rotation, scaling and mirroring.
+    pub matrix: [[f64; 2]; 2],
+    /// The rows and columns of the square that is set to zero.
+    pub hole: [Range<usize>; 2],
+}
+
+impl Warp {
+    /// Writes a changed copy of `image` to `out`.
+    pub(crate) fn apply<T: Real>(&self, image: &[T], shape: Shape, out: &mut [T]) {
+        let sides = [shape.height, shape.width];
+        let middle = sides.map(|side| (side - 1) as f64 / 2.0);
         for (at, pixel) in out.chunks_exact_mut(shape.channels).enumerate() {
             let (row, column) = (at / shape.width, at % shape.width);
-            if hole_y.contains(&row) && hole_x.contains(&column) {
+            if self.hole[0].contains(&row) && self.hole[1].contains(&column) {
                 pixel.fill(T::zero());
                 continue;
             }
-            let (y, x) = (row as f64 - middle_y, mirror * (column as f64 - middle_x));
-            let rows = neighbours(middle_y + down + cos * y + sin * x, shape.height);
-            let columns = neighbours(middle_x + right + cos * x - sin * y, shape.width);
+            let offset = [row as f64 - middle[0], column as f64 - middle[1]];
+            let [rows, columns] = [0, 1].map(|axis| {
+                let term = |from: usize| self.matrix[axis][from] * offset[from];
+                let coordinate = middle[axis] + self.shift[axis] + term(axis) + term(1 - axis);
+                neighbours(coordinate, sides[axis])
+            });
             for (channel, value) in pixel.iter_mut().enumerate() {
                 let along = |row: usize| -> f64 {
                     let read =
                         |column| image[(row * shape.width + column) * shape.channels + channel];
-                    columns.iter().map(|&(column, weight)| weight * f64::from(read(column))).sum()
+                    columns.iter().map(|&(column, weight)| weight * T::wide(read(column))).sum()
                 };
                 *value = T::of(rows.iter().map(|&(row, weight)| weight * along(row)).sum());
             }
@@ -100,7 +117,8 @@ mod tests {
         let image: Vec<f32> = (1..=25).map(|value| value as f32).collect();
         (0..40).map(move |seed| {
             let mut out = [0.0; 25];
-            augment.apply(&image, Shape::new(5, 5, 1), &mut random::stream(seed, 0), &mut out);
+            let shape = Shape::new(5, 5, 1);
+            augment.draw(shape, &mut random::stream(seed, 0)).apply(&image, shape, &mut out);
             out
         })
     }

@@ -31,25 +31,39 @@
 //! # Ok::<(), deepdict_core::Error>(())
 //! ```
 
+mod adversary;
 mod architecture;
+pub mod attack;
 mod augment;
+pub mod backend;
 mod backprop;
+mod batches;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod cpu;
 mod network;
 mod norm;
 mod plan;
 mod predictor;
+mod probe;
 mod recipe;
+mod reconstruct;
+mod taps;
 mod trainer;
+pub mod width;
 mod window_coder;
 
+pub use adversary::Threat;
 pub use architecture::{Architecture, Kind, Layer, Pooling};
 pub use augment::Augment;
+pub use backend::Device;
 pub use backprop::Backprop;
+pub use cpu::Cpu;
 pub use deepdict_classifiers::Loss;
 pub use network::Network;
 pub use plan::Part;
 pub use predictor::Predictor;
+pub use probe::{Differentiable, Probe};
 pub use recipe::Recipe;
 pub use trainer::{TrainState, Trainer};
 pub use window_coder::WindowCoder;

@@ -1,11 +1,14 @@
 //! An architecture with its parameters.
 
+use crate::norm::Moments;
 use crate::plan::{LayerPlan, Plan};
 use crate::{Architecture, Predictor};
-use deepdict_core::{Dictionary, Real, Result, Shape, View, check, linalg, random};
+use deepdict_core::{Dictionary, Matrix, Real, Result, Shape, View, check, linalg, random};
 
 /// Random streams below this one belong to the trainer.
 const FIRST_LAYER_STREAM: u64 = 1 << 62;
+/// Values that all layers may hold for one batch: 16 GB for their codes and outputs in `f32`.
+const MOST_BATCH_VALUES: usize = 1 << 31;
 
 /// A network: its architecture, and all its values in one flat buffer.
 #[derive(Clone, Debug)]
@@ -58,6 +61,16 @@ impl<T: Real> Network<T> {
         &self.values
     }
 
+    /// Where each tensor lies within [`Self::values`], for a backend.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// [`Self::values`], for a backend to write back what it has trained.
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
     /// The atoms × features dictionary of a layer, counted from 0.
     pub fn atoms(&self, layer: usize) -> Result<View<'_, T>> {
         Ok(self.layer(layer)?.atoms_in(&self.values))
@@ -85,6 +98,38 @@ impl<T: Real> Network<T> {
     /// Prepares for prediction. Keep the result to predict many times.
     pub fn predictor(&self) -> Predictor<'_, T> {
         Predictor::new(self)
+    }
+
+    /// Each channel's `[factor, offset]` from code to output, in prediction.
+    pub(crate) fn running_affine(&self, plan: &LayerPlan) -> Vec<[T; 2]> {
+        Moments::from_running(&self.values[plan.statistics.clone()]).affine(plan, &self.values)
+    }
+
+    pub(crate) fn classify(&self, features: View<T>) -> Result<Matrix<T>> {
+        self.plan.head.outputs(&self.values[self.plan.classifier.clone()], features)
+    }
+
+    pub(crate) fn check_samples(&self, samples: View<T>) -> Result<()> {
+        samples.validate("samples")?;
+        check::size("values in a sample", self.architecture.input.size(), samples.columns())
+    }
+
+    /// Checks samples of which every layer is to be held at once.
+    pub(crate) fn check_batch(&self, samples: View<T>) -> Result<()> {
+        self.check_rows("the number of samples", samples.rows())?;
+        self.check_samples(samples)
+    }
+
+    pub(crate) fn check_rows(&self, name: &'static str, rows: usize) -> Result<()> {
+        // Memory is taken for whole SIMD vectors of samples.
+        let most = MOST_BATCH_VALUES / self.plan.activations() / 16 * 16;
+        let fits = format_args!("at most {most} for a network and an input of this size");
+        check::that(rows <= most, name, rows, fits)
+    }
+
+    pub(crate) fn check_labels(&self, labels: &[u32], samples: usize) -> Result<()> {
+        let classes = check::labels(labels, samples)?;
+        check::count("the labels' classes", classes, self.architecture.classes)
     }
 
     pub(crate) fn layer(&self, index: usize) -> Result<&LayerPlan> {

@@ -3,7 +3,8 @@
 use crate::plan::LayerPlan;
 use deepdict_core::Real;
 
-const EPSILON: f64 = 1e-5;
+/// Added to a variance before its square root is taken.
+pub const VARIANCE_EPSILON: f64 = 1e-5;
 
 /// Each channel's mean and variance.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +43,7 @@ impl Moments {
         let (scales, shifts) = values[plan.norm.clone()].split_at(self.0.len());
         let coefficients =
             self.0.iter().zip(scales).zip(shifts).map(|(([mean, var], scale), shift)| {
-                let factor = scale.wide() / (var + EPSILON).sqrt();
+                let factor = scale.wide() / (var + VARIANCE_EPSILON).sqrt();
                 [T::of(factor), T::of(shift.wide() - factor * mean)]
             });
         coefficients.collect()
@@ -60,7 +61,7 @@ impl Moments {
         let channels = self.0.len();
         let coefficients = (0..channels).map(|channel| {
             let ([mean, variance], [sum, product]) = (self.0[channel], sums[channel]);
-            let spread = (variance + EPSILON).sqrt();
+            let spread = (variance + VARIANCE_EPSILON).sqrt();
             let along = (product - mean * sum) / spread;
             (gradient[channel], gradient[channels + channel]) = (T::of(along), T::of(sum));
             let u = norm[channel].wide() / spread;

@@ -1,11 +1,11 @@
 //! A checked architecture: every layer's shapes, and its place in the flat parameters.
 
+use crate::taps::Taps;
 use crate::{Architecture, Layer, Pooling};
 use deepdict_classifiers::Head;
 use deepdict_core::{Real, Result, Shape, View, check};
 use std::ops::Range;
 
-const MOST_CLASSES: usize = 1 << 16;
 const MOST_PARAMETERS: usize = 1 << 29;
 
 /// A named tensor within [`Network::values`](crate::Network::values).
@@ -19,11 +19,16 @@ pub struct Part {
     pub range: Range<usize>,
 }
 
+/// A layer's shapes, and its places within [`Network::values`](crate::Network::values).
 #[derive(Clone, Debug)]
-pub(crate) struct LayerPlan {
+pub struct LayerPlan {
+    /// Its settings.
     pub layer: Layer,
+    /// The shape of its input.
     pub input: Shape,
+    /// The shape of its codes.
     pub output: Shape,
+    /// Its atoms × features dictionary.
     pub atoms: Range<usize>,
     /// Scales, then shifts. Empty without batch norm.
     pub norm: Range<usize>,
@@ -32,19 +37,36 @@ pub(crate) struct LayerPlan {
 }
 
 impl LayerPlan {
+    /// Values in a window.
     pub fn features(&self) -> usize {
         self.atoms.len() / self.layer.atoms
     }
 
-    pub fn atoms_in<'a, T: Real>(&self, values: &'a [T]) -> View<'a, T> {
+    /// The inputs that each output reads.
+    pub fn taps(&self) -> Taps {
+        Taps::new(self.layer.sliding_window(), self.input, self.output)
+    }
+
+    /// Values in all the windows of this many samples.
+    ///
+    /// With c the reconstruction term's weight over this number, the term adds `2c·(AᵀA·D − AᵀX)`
+    /// to the atoms' gradient. That is had by taking `B − cA` in BᵀA, and `B − 2cA` in BᵀX.
+    pub fn entries(&self, samples: usize) -> f64 {
+        samples as f64 * self.output.positions() as f64 * self.features() as f64
+    }
+
+    pub(crate) fn atoms_in<'a, T: Real>(&self, values: &'a [T]) -> View<'a, T> {
         View::new(self.layer.atoms, self.features(), &values[self.atoms.clone()])
             .expect("the range was made from this shape")
     }
 }
 
+/// The layout of a whole network.
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
+pub struct Plan {
+    /// The layers, from the input on.
     pub layers: Vec<LayerPlan>,
+    /// The classifier's shape and loss.
     pub head: Head,
     /// The classifier's parameters, which end the trained ones.
     pub classifier: Range<usize>,
@@ -53,9 +75,9 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(architecture: &Architecture) -> Result<Self> {
+    pub(crate) fn new(architecture: &Architecture) -> Result<Self> {
         architecture.validate_settings()?;
-        check::count("the number of classes", architecture.classes, MOST_CLASSES)?;
+        check::count("the number of classes", architecture.classes, check::MOST_CLASSES)?;
         let mut values = 0;
         let mut take = |size: usize| {
             values += size;
@@ -89,7 +111,7 @@ impl Plan {
     }
 
     /// Each layer's atoms within the parameters or their gradient.
-    pub fn split_atoms<'a, T>(&self, mut flat: &'a mut [T]) -> Vec<&'a mut [T]> {
+    pub(crate) fn split_atoms<'a, T>(&self, mut flat: &'a mut [T]) -> Vec<&'a mut [T]> {
         let split = self.layers.iter().map(|plan| {
             let (layer, rest) =
                 std::mem::take(&mut flat).split_at_mut(plan.atoms.len() + plan.norm.len());

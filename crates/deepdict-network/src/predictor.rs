@@ -1,60 +1,54 @@
 //! Running a trained network.
 
-use crate::backprop::converged;
-use crate::cpu::{self, Filters, Taps, Tensor};
-use crate::norm::Moments;
-use crate::plan::LayerPlan;
-use crate::{Kind, Network};
-use deepdict_coders::layer::Stop;
-use deepdict_core::{Matrix, Real, Result, Shape, View, check};
-use rayon::prelude::*;
+use crate::backend::{Backend, Reading};
+use crate::cpu::Inference;
+use crate::{Kind, Network, Probe};
+use deepdict_core::{Matrix, Real, Result, View};
 
-/// Values of the widest layer in one pass, which keeps a pass in cache.
-const PASS_VALUES: usize = 1 << 21;
-const MOST_SAMPLES_IN_A_PASS: usize = 2048;
+/// Values that all layers together hold in one pass on an accelerator.
+const PASS_VALUES: usize = 1 << 27;
+const MOST_SAMPLES_IN_A_PASS: usize = 8192;
 
 #[derive(Debug)]
-struct Stage<T> {
-    filters: Filters<T>,
-    taps: Taps,
-    affine: Vec<[T; 2]>,
+enum Engine<'a, T> {
+    Cpu(Inference<'a, T>),
+    Backend(Probe<T>),
 }
 
 /// A network prepared for prediction. A sample's result does not depend on the others in its batch.
 #[derive(Debug)]
 pub struct Predictor<'a, T = f32> {
     network: &'a Network<T>,
-    stages: Vec<Stage<T>>,
-    activations: Tensor<T>,
-    codes: Tensor<T>,
+    engine: Engine<'a, T>,
 }
 
 impl<'a, T: Real> Predictor<'a, T> {
     pub(crate) fn new(network: &'a Network<T>) -> Self {
-        let stage = |plan: &LayerPlan| Stage {
-            filters: Filters::new(&plan.layer, plan.atoms_in(&network.values)),
-            taps: Taps::new(plan.layer.sliding_window(), plan.input, plan.output),
-            affine: Moments::from_running(&network.values[plan.statistics.clone()])
-                .affine(plan, &network.values),
-        };
-        let stages = network.plan.layers.par_iter().map(stage).collect();
-        Self { network, stages, activations: Tensor::default(), codes: Tensor::default() }
+        Self { network, engine: Engine::Cpu(Inference::new(network)) }
+    }
+
+    pub(crate) fn with_backend(network: &'a Network<T>, backend: Box<dyn Backend<T>>) -> Self {
+        Self { network, engine: Engine::Backend(Probe::with_backend(backend)) }
+    }
+
+    /// The number of samples that it takes at a time. Larger calls are cut up.
+    pub fn pass_size(&self) -> usize {
+        match &self.engine {
+            Engine::Cpu(inference) => inference.pass_size(),
+            Engine::Backend(_) => {
+                (PASS_VALUES / self.network.plan.activations()).clamp(1, MOST_SAMPLES_IN_A_PASS)
+            }
+        }
     }
 
     /// Samples × classes outputs of the classifier, given one image in each row.
     pub fn outputs<'b>(&mut self, samples: impl Into<View<'b, T>>) -> Result<Matrix<T>> {
-        let (network, last) = (self.network, self.stages.len() - 1);
-        let parameters = &network.values[network.plan.classifier.clone()];
-        self.in_passes(samples.into(), last, |this| {
-            let features = this.activations.pool(network.architecture().pooling);
-            network.plan.head.outputs(parameters, features.view())
-        })
+        self.in_passes(samples.into(), Reading::Outputs)
     }
 
     /// What the classifier sees: the last layer's output, pooled or flattened.
     pub fn features<'b>(&mut self, samples: impl Into<View<'b, T>>) -> Result<Matrix<T>> {
-        let (pooling, last) = (self.network.architecture().pooling, self.stages.len() - 1);
-        self.in_passes(samples.into(), last, |this| Ok(this.activations.pool(pooling)))
+        self.in_passes(samples.into(), Reading::Features)
     }
 
     /// The codes of a layer counted from 0, one image of [`Network::output_shape`] in each row.
@@ -64,73 +58,30 @@ impl<'a, T: Real> Predictor<'a, T> {
         samples: impl Into<View<'b, T>>,
         layer: usize,
     ) -> Result<Matrix<T>> {
-        let plan = self.network.layer(layer)?;
-        self.in_passes(samples.into(), layer, |this| {
-            let coding = plan.layer.kind == Kind::Coding;
-            let tensor = if coding { &this.codes } else { &this.activations };
-            let values = tensor.download().into_values();
-            Matrix::new(this.activations.count, plan.output.size(), values)
-        })
+        self.in_passes(samples.into(), self.network.codes_reading(layer)?)
     }
 
-    /// Runs the layers up to `last` on a few samples at a time, and stacks what `read` finds.
-    fn in_passes(
-        &mut self,
-        samples: View<T>,
-        last: usize,
-        read: impl Fn(&Self) -> Result<Matrix<T>> + Sync,
-    ) -> Result<Matrix<T>> {
-        samples.validate("samples")?;
-        let (input, layers) =
-            (self.network.architecture().input, &self.network.plan.layers[..=last]);
-        check::size("values in a sample", input.size(), samples.columns())?;
-        let widest =
-            layers.iter().fold(input.size(), |widest, plan| widest.max(plan.output.size()));
-        let width = self.codes.width;
-        let pass = (PASS_VALUES / widest).clamp(1, MOST_SAMPLES_IN_A_PASS).next_multiple_of(width);
-        let mut values = Vec::new();
-        rayon::scope(|_| {
-            for start in (0..samples.rows()).step_by(pass) {
-                let batch = samples.slice(start..start + pass);
-                if 4 * batch.rows() <= width {
-                    self.by_positions(batch, last)?;
-                } else {
-                    self.activations.upload(batch, input);
-                    (0..=last).try_for_each(|index| self.layer(index, None))?;
-                }
-                values.extend_from_slice(read(self)?.values());
-            }
-            let result = Matrix::new(samples.rows(), values.len() / samples.rows(), values)?;
-            result.view().validate("the network's output")?;
-            Ok(result)
-        })
-    }
-
-    /// Advances `activations` by a layer. `gathered` says that each sample is one whole window.
-    fn layer(&mut self, index: usize, gathered: Option<&Taps>) -> Result<()> {
-        let (stage, plan) = (&self.stages[index], &self.network.plan.layers[index]);
-        let shape = if gathered.is_some() { Shape::flat(plan.layer.atoms) } else { plan.output };
-        let (taps, stop) =
-            (gathered.unwrap_or(&stage.taps), Stop::Each(self.network.architecture().tolerance));
-        self.codes.reset(shape, self.activations.count);
-        converged(stage.filters.apply(taps, stop, &self.activations, &mut self.codes), index)?;
-        let relu = plan.layer.kind == Kind::Convolution;
-        cpu::normalise(&self.codes, &stage.affine, relu, &mut self.activations);
-        Ok(())
-    }
-
-    /// A few samples would leave most lanes empty, so their positions fill the lanes instead.
-    fn by_positions(&mut self, samples: View<T>, last: usize) -> Result<()> {
-        let (layers, identity) = (&self.network.plan.layers, Taps::identity());
-        let mut images = samples.values().to_vec();
-        for (index, plan) in layers[..=last].iter().enumerate() {
-            let sites = samples.rows() * plan.output.positions();
-            self.activations.gather(&images, plan.input.channels, &self.stages[index].taps, sites);
-            self.layer(index, Some(&identity))?;
-            images = self.activations.download().into_values();
+    fn in_passes(&mut self, samples: View<T>, what: Reading) -> Result<Matrix<T>> {
+        self.network.check_samples(samples)?;
+        let (pass, mut values) = (self.pass_size(), Vec::new());
+        for start in (0..samples.rows()).step_by(pass) {
+            let batch = samples.slice(start..start + pass);
+            let rows = match &mut self.engine {
+                Engine::Cpu(inference) => inference.run(batch, what)?,
+                Engine::Backend(probe) => probe.run(batch, what)?,
+            };
+            values.extend_from_slice(rows.values());
         }
-        let shape = layers[last].output;
-        self.activations.upload(View::new(samples.rows(), shape.size(), &images)?, shape);
-        Ok(())
+        let result = Matrix::new(samples.rows(), values.len() / samples.rows(), values)?;
+        result.view().validate("the network's output")?;
+        Ok(result)
+    }
+}
+
+impl<T: Real> Network<T> {
+    /// Where a backend holds what users call a layer's codes.
+    pub(crate) fn codes_reading(&self, layer: usize) -> Result<Reading> {
+        let coding = self.layer(layer)?.layer.kind == Kind::Coding;
+        Ok(if coding { Reading::Codes(layer) } else { Reading::Input(layer + 1) })
     }
 }

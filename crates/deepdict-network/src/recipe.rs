@@ -28,8 +28,16 @@ pub struct Recipe {
     pub schedule: Schedule,
     /// λ in `(Σ loss + λ·‖W‖²) / n`, for the classifier's weights W and n training samples.
     pub penalty: f64,
+    /// The weight of the reconstruction term of Eq. 3: each coding layer's mean squared error per
+    /// entry, which moves only that layer's atoms.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reconstruction: f64,
     /// Random changes to the training images.
     pub augment: Augment,
+}
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
 }
 
 impl Default for Recipe {
@@ -43,6 +51,7 @@ impl Default for Recipe {
             warmup: 0.1,
             schedule: Schedule::Linear,
             penalty: 0.0,
+            reconstruction: 0.0,
             augment: Augment::default(),
         }
     }
@@ -58,6 +67,7 @@ impl Recipe {
         check::positive("rate", self.rate)?;
         check::fraction("warmup", self.warmup)?;
         check::non_negative("penalty", self.penalty)?;
+        check::non_negative("reconstruction", self.reconstruction)?;
         self.augment.validate()
     }
 }

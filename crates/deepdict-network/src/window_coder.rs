@@ -1,9 +1,10 @@
 //! One layer on its own.
 
 use crate::Layer;
-use crate::cpu::{Filters, Taps, Tensor};
+use crate::backend::{Taps, unconverged};
+use crate::cpu::{Filters, Tensor};
 use deepdict_coders::layer::Stop;
-use deepdict_core::{Error, Matrix, Real, Result, Shape, View, check};
+use deepdict_core::{Matrix, Real, Result, Shape, View, check};
 
 /// Codes every window of images with fixed atoms, without building the matrix of windows.
 ///
@@ -41,7 +42,7 @@ impl<T: Real> WindowCoder<T> {
         codes.reset(self.output, images.rows());
         let effort = self.filters.apply(&self.taps, Stop::Each(self.tolerance), &input, &mut codes);
         if effort.unconverged > 0 {
-            return Err(Error::Numerical(crate::backprop::UNCONVERGED.into()));
+            return Err(unconverged());
         }
         Ok(codes.download())
     }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 const SUM_SITES: usize = 64;
 
 /// Each channel's `[Σa, Σa·b]`.
-pub(crate) fn channel_sums<T: Real>(a: &Tensor<T>, b: &Tensor<T>) -> Vec<[f64; 2]> {
+pub(crate) fn sums<T: Real>(a: &Tensor<T>, b: &Tensor<T>) -> Vec<[f64; 2]> {
     let (channels, size) = (a.shape.channels, SUM_SITES * a.site_size());
     let tasks = a.values().par_chunks(size).zip(b.values().par_chunks(size));
     let partials: Vec<_> = tasks.map(|(a, b)| T::dispatch(Sums { a, b, channels })).collect();

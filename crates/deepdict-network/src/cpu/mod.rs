@@ -4,15 +4,50 @@
 //! lane, and every signal in a vector takes the same solver step. Work is cut into tasks of fixed
 //! size and summed in fixed order, so results do not depend on the number of threads.
 
+mod backend;
 mod channels;
+mod descent;
 mod filters;
+mod inference;
 mod outer;
-mod taps;
 mod tensor;
 mod tiles;
 
-pub(crate) use channels::{channel_sums, normalise, relu_backward};
+pub(crate) use backend::CpuBackend;
+use descent::descend;
 pub(crate) use filters::Filters;
-pub(crate) use outer::outer_products;
-pub(crate) use taps::Taps;
+pub(crate) use inference::Inference;
+use outer::outer_products;
 pub(crate) use tensor::Tensor;
+
+use crate::backend::{Backend, Purpose, Taps, unconverged};
+use crate::{Device, Network, Predictor};
+use deepdict_coders::layer::Effort;
+use deepdict_core::{Real, Result, simd};
+
+/// The processor, with the threads of the present rayon pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cpu;
+
+impl<T: Real> Device<T> for Cpu {
+    fn name(&self) -> String {
+        let bits = 32 * simd::width::<f32>();
+        format!("{bits}-bit vectors, threads: {}", rayon::current_num_threads())
+    }
+
+    fn is_accelerator(&self) -> bool {
+        false
+    }
+
+    fn open(&self, network: Network<T>, purpose: Purpose) -> Result<Box<dyn Backend<T>>> {
+        Ok(Box::new(CpuBackend::new(network, purpose)))
+    }
+
+    fn predictor<'a>(&self, network: &'a Network<T>) -> Result<Predictor<'a, T>> {
+        Ok(network.predictor())
+    }
+}
+
+fn converged(effort: Effort, layer: usize) -> Result<()> {
+    if effort.unconverged == 0 { Ok(()) } else { Err(unconverged().in_layer(layer)) }
+}

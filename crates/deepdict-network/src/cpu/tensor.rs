@@ -57,6 +57,16 @@ impl<T: Real> Tensor<T> {
         lanes
     }
 
+    /// Adds a multiple of a tensor of the same size.
+    pub fn add_scaled(&mut self, scale: T, other: &Self) {
+        if !scale.is_zero() {
+            let size = self.shape.size() * self.width;
+            let groups =
+                self.values_mut().par_chunks_mut(size).zip(other.values().par_chunks(size));
+            groups.for_each(|(values, other)| linalg::add_scaled(values, scale, other));
+        }
+    }
+
     /// Takes one sample from each row.
     pub fn upload(&mut self, rows: View<T>, shape: Shape) {
         self.reset(shape, rows.rows());

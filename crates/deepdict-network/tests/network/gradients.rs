@@ -1,17 +1,12 @@
-use crate::shaken;
 use deepdict_coders::layer::implicit_gradient;
 use deepdict_core::{Dictionary, Matrix, Shape, SparseCodes, linalg, random};
-use deepdict_network::{Architecture, Backprop, Kind, Layer, Loss, Network, Pooling};
+use deepdict_network::conformance::{architectures, shaken};
+use deepdict_network::{Architecture, Backprop, Cpu, Differentiable, Layer, Loss, Network, Probe};
 
 const STEP: f64 = 1e-6;
 
-fn three_layers() -> Architecture {
-    let layers = vec![
-        Layer::coding(7, 3),
-        Layer { stride: 2, ..Layer::coding(11, 3) },
-        Layer { stride: 2, padding: 1, ..Layer::coding(4, 2) },
-    ];
-    Architecture { tolerance: 1e-13, ..Architecture::new(Shape::new(7, 6, 2), layers, 3) }
+fn exact_architectures() -> [Architecture; 4] {
+    architectures().map(|architecture| Architecture { tolerance: 1e-13, ..architecture })
 }
 
 /// Compares several entries of every tensor's gradient with central differences.
@@ -49,25 +44,33 @@ fn check(architecture: &Architecture, samples: usize) {
 }
 
 #[test]
-fn strided_coding_layers_with_batch_norm_match_finite_differences() {
-    for loss in [Loss::Relu, Loss::StrictRelu, Loss::CrossEntropy] {
-        check(&Architecture { loss, ..three_layers() }, 5);
+fn every_kind_of_layer_pooling_and_loss_matches_finite_differences() {
+    for (architecture, samples) in exact_architectures().iter().zip([5, 5, 11, 27]) {
+        check(architecture, samples);
     }
+    check(&Architecture { loss: Loss::CrossEntropy, ..exact_architectures()[0].clone() }, 5);
 }
 
 #[test]
-fn convolutions_match_finite_differences() {
-    let mut architecture = three_layers();
-    architecture.layers.iter_mut().for_each(|layer| layer.kind = Kind::Convolution);
-    check(&architecture, 11);
-}
-
-#[test]
-fn capped_and_unnormalised_layers_match_finite_differences_when_flattened() {
-    let mut architecture = Architecture { pooling: Pooling::Flatten, ..three_layers() };
-    architecture.layers[0].batch_norm = false;
-    architecture.layers[1].max_nonzeros = Some(3);
-    check(&architecture, 27);
+fn input_gradients_match_finite_differences_of_the_predictor() {
+    for architecture in exact_architectures() {
+        let (network, mut generator) = (shaken::<f64>(&architecture, 1), random::stream(2, 0));
+        let [batch, weights] = [architecture.input.size(), 3]
+            .map(|columns| random::gaussian(9, columns, &mut generator));
+        let (mut probe, mut predictor) = (Probe::new(&Cpu, &network).unwrap(), network.predictor());
+        assert!(probe.gradient(weights.view()).is_err(), "there is no batch yet");
+        assert_eq!(probe.outputs(batch.view()).unwrap(), predictor.outputs(&batch).unwrap());
+        let gradient = probe.gradient(weights.view()).unwrap();
+        assert!(linalg::norm(gradient.values()) > 1e-3);
+        for (at, slope) in gradient.values().iter().enumerate().step_by(13) {
+            let [above, below] = [STEP, -STEP].map(|change| {
+                let mut moved = batch.clone();
+                moved.values_mut()[at] += change;
+                linalg::dot(predictor.outputs(&moved).unwrap().values(), weights.values())
+            });
+            assert!((slope - (above - below) / (2.0 * STEP)).abs() < 1e-7);
+        }
+    }
 }
 
 #[test]

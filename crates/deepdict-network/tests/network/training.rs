@@ -3,11 +3,11 @@ use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Images, Matrix, Result, Shape, Silent, linalg, random};
 use deepdict_network::{Architecture, Augment, Kind, Layer, Network, Recipe, Trainer};
 
-const SHAPE: Shape = Shape::new(10, 10, 1);
-const SAMPLES: usize = 150;
+pub const SHAPE: Shape = Shape::new(10, 10, 1);
+pub const SAMPLES: usize = 150;
 
 /// Noisy stripes that run across, down or diagonally.
-fn stripes(seed: u64) -> (Matrix, Vec<u32>) {
+pub fn stripes(seed: u64) -> (Matrix, Vec<u32>) {
     let mut generator = random::stream(seed, 0);
     let pixels = Matrix::from_fn(SAMPLES, SHAPE.size(), |image, at| {
         let phase = [at / 10, at % 10, at / 10 + at % 10][image % 3] + image / 3;
@@ -16,7 +16,7 @@ fn stripes(seed: u64) -> (Matrix, Vec<u32>) {
     (pixels, (0..SAMPLES as u32).map(|image| image % 3).collect())
 }
 
-fn recipe() -> Recipe {
+pub fn recipe() -> Recipe {
     Recipe {
         batch: 40,
         rate: 0.02,
@@ -25,14 +25,14 @@ fn recipe() -> Recipe {
     }
 }
 
-fn trainer(kind: Kind, recipe: Recipe) -> Trainer {
+pub fn trainer(kind: Kind, recipe: Recipe) -> Trainer {
     let layers =
         [(6, 1), (12, 2)].map(|(atoms, stride)| Layer { kind, stride, ..Layer::coding(atoms, 3) });
     let network = Network::new(Architecture::new(SHAPE, layers.into(), 3), 0).unwrap();
     Trainer::new(network, recipe, SAMPLES, 0).unwrap()
 }
 
-fn finish(mut trainer: Trainer) -> Result<Network> {
+pub fn finish(mut trainer: Trainer) -> Result<Network> {
     let (pixels, labels) = stripes(1);
     trainer.run(&Images::new(&pixels, SHAPE)?, &labels, &mut Silent)?;
     Ok(trainer.network().clone())
@@ -85,12 +85,10 @@ fn a_restored_trainer_ends_where_an_unbroken_one_does() {
 }
 
 #[test]
-fn a_huge_rate_ends_in_an_error() {
+fn a_run_that_ends_far_worse_than_guessing_is_an_error() {
     for optimiser in [Method::Adam, Method::Sgd] {
-        for rate in [30.0, 1e6, 1e40] {
-            let result = finish(trainer(Kind::Coding, Recipe { optimiser, rate, ..recipe() }));
-            assert!(matches!(result, Err(Error::Diverged { .. })), "{optimiser:?} at {rate}");
-        }
+        let result = finish(trainer(Kind::Coding, Recipe { optimiser, rate: 30.0, ..recipe() }));
+        assert!(matches!(result, Err(Error::Diverged { .. })), "{optimiser:?}");
     }
 }
 

@@ -1,0 +1,53 @@
+//! Going down a network, from codes to an image.
+
+use crate::plan::LayerPlan;
+use crate::{Kind, Network};
+use deepdict_core::{Matrix, Real, Result, View, check, linalg};
+use rayon::prelude::*;
+
+impl<T: Real> Network<T> {
+    /// The inputs that the codes of a layer (counted from 0) stand for, one image in each row.
+    ///
+    /// Each step down multiplies the codes by their atoms, averages the overlapping windows and
+    /// undoes the batch norm of the layer below. Every layer on the way must be a coding layer.
+    pub fn reconstruct<'a>(
+        &self,
+        codes: impl Into<View<'a, T>>,
+        layer: usize,
+    ) -> Result<Matrix<T>> {
+        let codes = codes.into();
+        codes.validate("codes")?;
+        check::size("codes of a sample", self.layer(layer)?.output.size(), codes.columns())?;
+        let mut images = codes.cast();
+        for (index, plan) in self.plan.layers[..=layer].iter().enumerate().rev() {
+            check::that(plan.layer.kind == Kind::Coding, "kind", "convolution", "coding")
+                .map_err(|error| error.in_layer(index))?;
+            if index < layer {
+                let affine = self.running_affine(plan).into_iter().cycle();
+                for (value, [factor, offset]) in images.values_mut().iter_mut().zip(affine) {
+                    *value = if factor.is_zero() { factor } else { (*value - offset) / factor };
+                }
+            }
+            images = average_windows(plan, plan.atoms_in(&self.values), images.view());
+        }
+        Ok(images)
+    }
+}
+
+fn average_windows<T: Real>(plan: &LayerPlan, atoms: View<T>, codes: View<T>) -> Matrix<T> {
+    let (covering, channels) = (plan.taps().transposed(), plan.input.channels);
+    let mut images = Matrix::zeros(codes.rows(), plan.input.size());
+    let samples = images.values_mut().par_chunks_mut(plan.input.size()).enumerate();
+    samples.for_each(|(sample, image)| {
+        let codes = View::new(plan.output.positions(), atoms.rows(), codes.row(sample));
+        let windows = linalg::product(codes.expect("a row holds one image of codes"), atoms);
+        for (position, pixel) in image.chunks_exact_mut(channels).enumerate() {
+            let share = T::of(1.0 / covering.of(position).flatten().count() as f64);
+            for (tap, window) in covering.of(position).enumerate() {
+                let values = window.map_or(&[][..], |at| &windows.row(at)[tap * channels..]);
+                linalg::add_scaled(pixel, share, values);
+            }
+        }
+    });
+    images
+}
