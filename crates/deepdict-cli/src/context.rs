@@ -1,7 +1,8 @@
 //! The flags that every command takes.
 
 use crate::progress::Bar;
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use deepdict_cli::Device;
 use std::fmt::Display;
 use std::io::Write;
 
@@ -14,9 +15,9 @@ pub struct Context {
     /// Seed of the random numbers [default: 0]
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
-    /// Where to compute; only cpu is available
+    /// Where a supervised hierarchy computes; cuda needs a build with that feature
     #[arg(long, global = true, default_value = "cpu")]
-    device: Device,
+    pub device: Device,
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
@@ -25,16 +26,9 @@ pub struct Context {
     pub quiet: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Device {
-    Cpu,
-    Cuda,
-}
-
 impl Context {
-    /// Checks the device and starts the threads.
+    /// Starts the threads.
     pub fn start(&self) -> Result<()> {
-        ensure!(self.device == Device::Cpu, "deepdict has no CUDA backend; use --device cpu");
         let threads = self.threads.map_or(0, usize::from);
         Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
     }

@@ -85,7 +85,7 @@ impl ModelAndData {
         if let Some(output) = output {
             output::check(output, &[&self.model, &self.data])?;
         }
-        let model = Model::load(&self.model)?;
+        let model = Model::load(&self.model)?.on(context.device.open()?)?;
         let recipe: Option<Recipe> = serde_json::from_value(model.reading.clone())
             .with_context(|| format!("{}: the model is damaged", self.model.display()))?;
         let mut recipe = Recipe { shape: Some(model.input()), ..recipe.unwrap_or_default() };

@@ -3,7 +3,7 @@
 use crate::container::Container;
 use crate::error::about;
 use crate::{Error, Model, Result, Run};
-use deepdict_network::{Recipe, TrainState, Trainer};
+use deepdict_network::{Recipe, TrainState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -25,12 +25,17 @@ struct Checkpoint {
     data_sha256: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     start_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    harden: Option<f64>,
 }
 
 impl Checkpoint {
     /// All that two runs must share to be the same run, under the names that users know.
     fn identity(&self, model: &Model) -> Result<Value> {
         let network = model.network()?.architecture();
+        let mut training = json!(self.training);
+        // It is left out of a file when it is 0, but must be compared all the same.
+        training["reconstruction"] = self.training.reconstruction.into();
         Ok(json!({
             "data": {
                 "samples": self.samples,
@@ -44,7 +49,8 @@ impl Checkpoint {
             "layers": network.layers,
             "preprocess": model.preprocessor.steps,
             "classifier": { "pooling": network.pooling, "loss": network.loss },
-            "training": self.training,
+            "training": training,
+            "harden": self.harden,
             "start_from": { "checksum": self.start_sha256.as_ref().and_then(|sum| sum.get(..16)) },
         }))
     }
@@ -66,7 +72,7 @@ impl Run<'_> {
     /// Goes on from a checkpoint, which must come from the same config, data and seed.
     pub fn resume(&mut self, path: &Path) -> Result<()> {
         let ours = self.checkpoint()?.identity(&self.model())?;
-        self.trainer = about(path, || {
+        about(path, || {
             let container = Container::load(path)?;
             let model = Model::from_container(&container)?;
             let stored: Option<Checkpoint> = container.section(SECTION)?;
@@ -79,13 +85,9 @@ impl Run<'_> {
                 return Err(Error::OtherRun(differences));
             }
             let moments = container.tensor(MOMENTS, &[self.trainer.state().moments.len()])?;
-            let samples = stored.samples - self.validation_samples().len();
-            let mut trainer =
-                Trainer::new(model.network()?.clone(), stored.training, samples, self.seed)?;
-            trainer.restore(&TrainState { step: stored.step, loss: stored.loss, moments })?;
-            Ok(trainer)
-        })?;
-        Ok(())
+            let state = TrainState { step: stored.step, loss: stored.loss, moments };
+            Ok(self.trainer.restore_with(model.network()?, &state)?)
+        })
     }
 
     fn checkpoint(&self) -> Result<Checkpoint> {
@@ -99,6 +101,7 @@ impl Run<'_> {
             seed: self.seed,
             validation: self.config.validation,
             training: self.config.training,
+            harden: self.config.harden,
             start_sha256: self.start.clone(),
             samples: self.data.labels.len(),
             data_sha256: self.fingerprint.get_or_init(|| data_sha256).clone(),

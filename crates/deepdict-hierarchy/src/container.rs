@@ -1,6 +1,6 @@
 //! The file that holds a model or a checkpoint: safetensors with one JSON metadata key.
 
-use crate::labelled::{hexadecimal, little_endian};
+use crate::labelled::little_endian;
 use crate::{Error, Result};
 use deepdict_core::{View, check, files};
 use safetensors::tensor::TensorView;
@@ -129,7 +129,7 @@ impl Container {
     fn digest(&self) -> String {
         let mut digest = Sha256::new();
         self.tensors.values().for_each(|(_, bytes)| digest.update(bytes));
-        hexadecimal(&digest.finalize())
+        hex::encode(digest.finalize())
     }
 }
 

@@ -22,11 +22,10 @@ pub struct Labelled<'a> {
 
 impl Labelled<'_> {
     pub(crate) fn validate(&self) -> Result<()> {
-        check::size("labels", self.source.count(), self.labels.len())?;
-        let classes = self.classes.len();
+        let (used, classes) =
+            (check::labels(self.labels, self.source.count())?, self.classes.len());
         check::that(classes >= 2, "the number of classes", classes, "at least 2")?;
-        let last = self.labels.iter().max().map_or(0, |&label| label as usize);
-        Ok(check::that(last < classes, "a label", last, format_args!("below {classes}"))?)
+        Ok(check::that(used <= classes, "a label", used - 1, format_args!("below {classes}"))?)
     }
 
     pub(crate) fn labels_of(&self, samples: &[usize]) -> Vec<u32> {
@@ -41,16 +40,12 @@ impl Labelled<'_> {
         let mut digest = Sha256::new();
         blocks.into_iter().for_each(|block| digest.update(block.finalize()));
         self.labels.iter().for_each(|label| digest.update(label.to_le_bytes()));
-        Ok(hexadecimal(&digest.finalize()))
+        Ok(hex::encode(digest.finalize()))
     }
 }
 
 pub(crate) fn little_endian(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
-pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Folds every sample, on all threads, into one result for each block of a fixed size.

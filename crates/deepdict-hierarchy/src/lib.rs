@@ -19,24 +19,30 @@ mod checkpoint;
 mod chunks;
 mod config;
 mod container;
+mod device;
 mod error;
 mod greedy;
+mod health;
 mod labelled;
 mod model;
 mod model_file;
 mod preprocess;
+mod probe;
 mod run;
 mod train;
 mod tune;
 
 pub use config::{ClassifierConfig, Config, LayerConfig, Method};
+pub use device::DeviceKind;
 pub use error::{Error, Result};
 pub use greedy::{
     ClassifierKind, CoderKind, Greedy, GreedyLayer, LearnerKind, Normalise, StartKind,
 };
+pub use health::Health;
 pub use labelled::{Labelled, stratified_split};
 pub use model::{Model, Prediction};
 pub use preprocess::{Preprocess, Standardise};
+pub use probe::ModelProbe;
 pub use run::Run;
-pub use train::{train, train_unlabelled};
-pub use tune::{Grid, Score, Setting, Tuning, tune};
+pub use train::{train, train_on, train_unlabelled};
+pub use tune::{Grid, Score, Setting, Tuning, tune, tune_on};

@@ -6,7 +6,8 @@ use crate::preprocess::Preprocessor;
 use crate::{Error, Greedy, Result};
 use deepdict_classifiers::{Loss, best_class};
 use deepdict_core::{Matrix, Progress, Shape, Source, View, check};
-use deepdict_network::Network;
+use deepdict_network::{Cpu, Device, Network, Predictor};
+use std::sync::Arc;
 
 /// Multiply-adds between two progress reports, roughly: a fraction of a second.
 const WORK_IN_A_CHUNK: usize = 1 << 33;
@@ -19,6 +20,7 @@ pub struct Model {
     pub(crate) body: Body,
     pub(crate) preprocessor: Preprocessor,
     pub(crate) classes: Vec<String>,
+    pub(crate) device: Arc<dyn Device>,
     /// How the training data was read from its files. It is stored with the model, for the program
     /// that reads new data; this crate does not look inside.
     pub reading: serde_json::Value,
@@ -58,6 +60,24 @@ impl Prediction {
 }
 
 impl Model {
+    pub(crate) fn new(body: Body, preprocessor: Preprocessor, classes: Vec<String>) -> Self {
+        Self {
+            body,
+            preprocessor,
+            classes,
+            device: Arc::new(Cpu),
+            reading: serde_json::Value::Null,
+        }
+    }
+
+    /// The same model, computing on another device. A greedy model runs only on the CPU.
+    pub fn on(self, device: Arc<dyn Device>) -> Result<Self> {
+        if self.greedy().is_some() {
+            crate::device::check_greedy(&*device)?;
+        }
+        Ok(Self { device, ..self })
+    }
+
     /// The shape of a sample.
     pub fn input(&self) -> Shape {
         self.body.input()
@@ -133,9 +153,10 @@ impl Model {
             }
             Body::Greedy(_, None) => return Err(Error::Missing(NO_CLASSIFIER)),
         };
-        let (mut predictor, loss) = (network.predictor(), network.architecture().loss);
+        let (mut predictor, loss) = (self.device.predictor(network)?, network.architecture().loss);
         let mut predictions = Vec::with_capacity(source.count());
-        in_chunks(&source, chunk_size(network)?, "predicting", progress, &mut |samples| {
+        let chunk = chunk_size(network, &predictor);
+        in_chunks(&source, chunk, "predicting", progress, &mut |samples| {
             let outputs = predictor.outputs(samples)?;
             predictions.extend(outputs.view().iter().map(|row| Prediction::best(row, loss)));
             Ok(())
@@ -172,8 +193,9 @@ impl Model {
                 return layers.transform_into(&source, layer, "coding", progress, take);
             }
         };
-        let mut predictor = network.predictor();
-        in_chunks(&source, chunk_size(network)?, "coding", progress, &mut |samples| match layer {
+        let mut predictor = self.device.predictor(network)?;
+        let chunk = chunk_size(network, &predictor);
+        in_chunks(&source, chunk, "coding", progress, &mut |samples| match layer {
             Some(layer) => take(predictor.codes(samples, layer)?.view()),
             None => take(predictor.features(samples)?.view()),
         })
@@ -194,7 +216,7 @@ impl Model {
         Ok(Matrix::new(source.count(), values.len() / source.count(), values)?)
     }
 
-    fn preprocessed<'a>(&'a self, source: &'a dyn Source) -> Result<impl Source + 'a> {
+    pub(crate) fn preprocessed<'a>(&'a self, source: &'a dyn Source) -> Result<impl Source + 'a> {
         let (shape, count) = (source.shape(), source.count());
         check::that(
             shape == self.input(),
@@ -208,12 +230,10 @@ impl Model {
 }
 
 /// Samples that a network takes between two progress reports.
-fn chunk_size(network: &Network) -> Result<usize> {
-    let (mut work, mut widest) = (0, network.architecture().input.size());
-    for layer in 0..network.architecture().layers.len() {
-        let output = network.output_shape(layer)?;
-        work += output.positions() * network.atoms(layer)?.values().len();
-        widest = widest.max(output.size());
-    }
-    Ok((WORK_IN_A_CHUNK / work).min(VALUES_IN_A_CHUNK / widest).max(1).next_multiple_of(16))
+fn chunk_size(network: &Network, predictor: &Predictor) -> usize {
+    let layers = || network.plan().layers.iter();
+    let work: usize = layers().map(|plan| plan.output.positions() * plan.atoms.len()).sum();
+    let widest = layers().fold(1, |most, plan| most.max(plan.input.size()).max(plan.output.size()));
+    let samples = (WORK_IN_A_CHUNK / work).min(VALUES_IN_A_CHUNK / widest);
+    samples.max(1).next_multiple_of(predictor.pass_size())
 }

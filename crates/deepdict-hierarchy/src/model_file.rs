@@ -61,7 +61,10 @@ impl Model {
         let (mean, scale) =
             (container.tensor(MEAN, &channels)?, container.tensor(SCALE, &channels)?);
         let preprocessor = Preprocessor { steps, mean, scale };
-        Ok(Self { body, preprocessor, classes, reading: container.section("reading")? })
+        Ok(Self {
+            reading: container.section("reading")?,
+            ..Self::new(body, preprocessor, classes)
+        })
     }
 }
 

@@ -1,15 +1,15 @@
 //! A supervised training run, which its caller drives step by step.
 
 use crate::error::about;
-use crate::labelled::{hexadecimal, little_endian};
+use crate::labelled::little_endian;
 use crate::model::Body;
 use crate::preprocess::Preprocessor;
 use crate::{Config, Error, Labelled, Model, Result, stratified_split};
-use deepdict_core::{Progress, Subset, check};
-use deepdict_network::{Network, Trainer};
+use deepdict_core::{Progress, Source, Subset, Team, check};
+use deepdict_network::{Cpu, Device, Network, Threat, Trainer, attack};
 use sha2::{Digest, Sha256};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// A supervised run in progress.
 pub struct Run<'a> {
@@ -20,6 +20,7 @@ pub struct Run<'a> {
     pub(crate) fingerprint: OnceLock<String>,
     /// A digest of the starting values, when some came from a file.
     pub(crate) start: Option<String>,
+    device: Arc<dyn Device>,
     preprocessor: Preprocessor,
     training: Subset<'a, Vec<usize>>,
     training_labels: Vec<u32>,
@@ -38,11 +39,16 @@ impl<'a> Run<'a> {
         let mut network = Network::new(architecture, seed)?;
         let start = config.start_from.as_deref().map(|path| start_from(path, &mut network));
         let start = start.transpose()?;
-        let trainer = Trainer::new(network, config.training, training.len(), seed)?;
+        let mut trainer = Trainer::new(network, config.training, training.len(), seed)?;
         let (training, validation) =
             (Subset::new(data.source, training)?, Subset::new(data.source, validation)?);
+        let preprocessor = config.preprocess.fit(&training)?;
+        if let Some(size) = config.harden {
+            trainer = trainer.against(threat(size, &training, &preprocessor)?)?;
+        }
         Ok(Self {
-            preprocessor: config.preprocess.fit(&training)?,
+            device: Arc::new(Cpu),
+            preprocessor,
             training_labels: data.labels_of(training.indices()),
             fingerprint: OnceLock::new(),
             reading: serde_json::Value::Null,
@@ -54,6 +60,16 @@ impl<'a> Run<'a> {
             training,
             validation,
         })
+    }
+
+    /// Moves the run to a device. A checkpoint from any device resumes on any other.
+    pub fn on(self, device: Arc<dyn Device>) -> Result<Self> {
+        Ok(Self { trainer: self.trainer.on(&*device)?, device, ..self })
+    }
+
+    /// Shares each batch among a team; see [`Trainer::in_team`].
+    pub fn in_team(self, team: Arc<dyn Team>) -> Result<Self> {
+        Ok(Self { trainer: self.trainer.in_team(team)?, ..self })
     }
 
     /// The trainer, which knows the steps taken and the loss.
@@ -82,12 +98,9 @@ impl<'a> Run<'a> {
 
     /// The model as trained so far.
     pub fn model(&self) -> Model {
-        Model {
-            body: Body::Supervised(self.trainer.network().clone()),
-            preprocessor: self.preprocessor.clone(),
-            classes: self.data.classes.to_vec(),
-            reading: self.reading.clone(),
-        }
+        let body = Body::Supervised(self.trainer.network().clone());
+        let model = Model::new(body, self.preprocessor.clone(), self.data.classes.to_vec());
+        Model { device: self.device.clone(), reading: self.reading.clone(), ..model }
     }
 
     /// The samples that are held out of training.
@@ -103,6 +116,12 @@ impl<'a> Run<'a> {
         let labels = self.data.labels_of(self.validation_samples());
         self.model().accuracy(&self.validation, &labels, progress).map(Some)
     }
+}
+
+/// Perturbations of the raw samples, whose norm is `size` times the samples' mean norm.
+fn threat(size: f64, samples: &dyn Source, preprocessor: &Preprocessor) -> Result<Threat> {
+    let gains = preprocessor.scale.iter().map(|&scale| scale.into()).collect();
+    Ok(Threat { radius: size * attack::mean_norm(samples)?, gains })
 }
 
 /// Copies the atoms of a greedy model's first layers, and gives a digest of the result.
@@ -122,6 +141,6 @@ fn start_from(path: &Path, network: &mut Network) -> Result<String> {
                 .and_then(|()| network.set_atoms(index, dictionary))
                 .map_err(|error| error.in_layer(index))?;
         }
-        Ok(hexadecimal(&Sha256::digest(little_endian(network.values()))))
+        Ok(hex::encode(Sha256::digest(little_endian(network.values()))))
     })
 }

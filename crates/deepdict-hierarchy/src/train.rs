@@ -3,6 +3,8 @@
 use crate::model::Body;
 use crate::{Config, Labelled, Method, Model, Result, Run, greedy, stratified_split};
 use deepdict_core::{Progress, Source, Subset, check};
+use deepdict_network::{Cpu, Device};
+use std::sync::Arc;
 
 /// Trains a model by the config's method, on all of `data` but the config's validation share:
 /// the first part of [`stratified_split`] with this seed.
@@ -12,11 +14,23 @@ pub fn train(
     seed: u64,
     progress: &mut dyn Progress,
 ) -> Result<Model> {
+    train_on(Arc::new(Cpu), config, data, seed, progress)
+}
+
+/// [`train`] on any device, where the model then also predicts.
+pub fn train_on(
+    device: Arc<dyn Device>,
+    config: &Config,
+    data: Labelled,
+    seed: u64,
+    progress: &mut dyn Progress,
+) -> Result<Model> {
     if config.method == Method::Supervised {
-        let mut run = Run::new(config, data, seed)?;
+        let mut run = Run::new(config, data, seed)?.on(device)?;
         run.finish(progress)?;
         return Ok(run.model());
     }
+    crate::device::check_greedy(&*device)?;
     config.validate()?;
     data.validate()?;
     let [kept, _] = stratified_split(data.labels, config.validation, seed);
@@ -48,5 +62,5 @@ pub fn train_unlabelled(
     let preprocessor = config.preprocess.fit(source)?;
     let layers = greedy::fit(&design, &preprocessor.over(source), seed, progress)?;
     let body = Body::Greedy(layers, None);
-    Ok(Model { body, preprocessor, classes: Vec::new(), reading: serde_json::Value::Null })
+    Ok(Model::new(body, preprocessor, Vec::new()))
 }

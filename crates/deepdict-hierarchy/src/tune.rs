@@ -1,8 +1,10 @@
 //! Grid search over the penalties, by stratified k-fold cross-validation.
 
 use crate::labelled::shuffled_by_class;
-use crate::{ClassifierKind, Config, Error, Labelled, Method, Result, stratified_split, train};
+use crate::{ClassifierKind, Config, Error, Labelled, Method, Result, stratified_split, train_on};
 use deepdict_core::{Progress, Subset, Update, check};
+use deepdict_network::{Cpu, Device};
+use std::sync::Arc;
 
 const MOST_SETTINGS: usize = 10_000;
 const MOST_FOLDS: usize = 1000;
@@ -137,6 +139,18 @@ pub fn tune(
     seed: u64,
     progress: &mut dyn Progress,
 ) -> Result<Tuning> {
+    tune_on(Arc::new(Cpu), config, grid, data, seed, progress)
+}
+
+/// [`tune`] on any device.
+pub fn tune_on(
+    device: Arc<dyn Device>,
+    config: &Config,
+    grid: &Grid,
+    data: Labelled,
+    seed: u64,
+    progress: &mut dyn Progress,
+) -> Result<Tuning> {
     config.validate()?;
     data.validate()?;
     let settings = grid.settings()?;
@@ -164,7 +178,7 @@ pub fn tune(
                 let done = start + within;
                 progress.update(Update { task: "tuning", done, total, objective: None })
             };
-            fold_accuracy(&config, data, parts, seed, &mut overall)
+            fold_accuracy(device.clone(), &config, data, parts, seed, &mut overall)
         });
         match accuracies.collect::<Result<Vec<f64>>>() {
             Err(error) if !is_numerical(&error) => return Err(error),
@@ -181,6 +195,7 @@ pub fn tune(
 }
 
 fn fold_accuracy(
+    device: Arc<dyn Device>,
     config: &Config,
     data: Labelled,
     mut parts: [Vec<usize>; 2],
@@ -190,7 +205,7 @@ fn fold_accuracy(
     parts.iter_mut().for_each(|part| part.sort_unstable());
     let [training, held] = &parts;
     let (source, labels) = (&Subset::new(data.source, training)?, &data.labels_of(training));
-    let model = train(config, Labelled { source, labels, ..data }, seed, progress)?;
+    let model = train_on(device, config, Labelled { source, labels, ..data }, seed, progress)?;
     model.accuracy(&Subset::new(data.source, held)?, &data.labels_of(held), progress)
 }
 

@@ -15,7 +15,8 @@ mod tune;
 
 use crate::context::Context;
 use crate::report::Report;
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use deepdict_cli::Device;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,6 +36,12 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Report> {
+        let on_signals =
+            matches!(self, Self::Learn(_) | Self::Encode(_) | Self::Knn(_) | Self::Denoise(_));
+        ensure!(
+            !on_signals || context.device == Device::Cpu,
+            "this command runs only on the CPU; --device cuda is for supervised hierarchies"
+        );
         match self {
             Self::Init(command) => command.run(context),
             Self::Train(command) => command.run(context),

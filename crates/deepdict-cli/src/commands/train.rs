@@ -70,6 +70,8 @@ impl Train {
         config.training.epochs = self.epochs.unwrap_or(config.training.epochs);
         config.validation = self.validation.unwrap_or(config.validation);
         config.validate()?;
+        let device = context.device.open()?;
+        ensure!(!greedy || !device.is_accelerator(), "a greedy hierarchy runs only on the CPU");
         ensure!(self.checkpoint_seconds >= 0.0, "--checkpoint-seconds must be at least 0");
         let data =
             TrainingData::find((&self.config, &config, input), self.data.as_deref(), self.labels)?;
@@ -93,7 +95,8 @@ impl Train {
         );
 
         let dataset = data.open(self.limit, LabelUse::Required, context)?;
-        let mut run = Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?;
+        let mut run =
+            Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?.on(device)?;
         run.reading = serde_json::to_value(dataset.recipe())?;
         if self.resume && checkpoint.exists() {
             run.resume(&checkpoint)?;

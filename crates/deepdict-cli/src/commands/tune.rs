@@ -8,7 +8,7 @@ use crate::report::{Report, aligned, timed};
 use crate::training_data::TrainingData;
 use anyhow::{Context as _, Result, bail, ensure};
 use deepdict_data::LabelUse;
-use deepdict_hierarchy::{Grid, Method, Score, Setting, tune};
+use deepdict_hierarchy::{Grid, Method, Score, Setting, tune_on};
 use serde_json::{Value, json};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -87,9 +87,11 @@ impl Tune {
         let dataset =
             TrainingData::find((&self.config, &config, input), self.data.as_deref(), self.labels)?
                 .open(self.limit, LabelUse::Required, context)?;
+        let device = context.device.open()?;
         let (data, seed) = (labelled(&dataset)?, context.seed.unwrap_or(0));
         context.note(format_args!("trying {} setting(s) on {} folds", settings.len(), grid.folds));
-        let (tuning, seconds) = timed(|| tune(&config, &grid, data, seed, &mut context.progress()));
+        let (tuning, seconds) =
+            timed(|| tune_on(device, &config, &grid, data, seed, &mut context.progress()));
         let tuning = tuning?;
 
         let mut rows = vec![["l1", "l2", "penalty", "accuracy", "spread"].map(String::from).into()];

@@ -38,7 +38,18 @@ impl Config {
                     ClassifierKind::Knn => (&linear_keys, "kind = \"knn\""),
                     ClassifierKind::Linear => (&knn_keys, "kind = \"linear\""),
                 };
-                &[(&[("training", training), start, pooling], GREEDY), other_kind]
+                &[
+                    (
+                        &[
+                            ("training", training),
+                            start,
+                            ("harden", self.harden.is_some()),
+                            pooling,
+                        ],
+                        GREEDY,
+                    ),
+                    other_kind,
+                ]
             }
         };
         for (keys, setting) in unused {

@@ -38,6 +38,9 @@ pub struct Config {
     /// A greedy model whose first layers give a supervised run its starting atoms.
     /// [`Self::load`] takes it as relative to the config file.
     pub start_from: Option<PathBuf>,
+    /// Trains against universal perturbations whose norm is this share of a sample's mean norm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harden: Option<f64>,
     /// The optimiser, schedule and augmentation.
     pub training: Recipe,
 }
@@ -93,6 +96,7 @@ impl Default for Config {
             method: Method::default(),
             data: None,
             start_from: None,
+            harden: None,
             validation: 0.1,
             tolerance: Architecture::DEFAULT_TOLERANCE,
             layers: Vec::new(),
@@ -141,6 +145,12 @@ impl Config {
         check::fraction("validation", self.validation)?;
         self.preprocess.validate()?;
         self.training.validate()?;
+        if let Some(size) = self.harden {
+            check::positive("harden", size)?;
+            let linear =
+                self.preprocess.log_offset.is_none() && self.preprocess.unit_patches.is_none();
+            check::that(linear, "harden", size, "left out with `log_offset` or `unit_patches`")?;
+        }
         self.check_keys(&toml::Table::new())?;
         if self.method == Method::Greedy {
             self.classifier.greedy().validate()?;

@@ -10,7 +10,6 @@ use std::cmp::Reverse;
 
 pub(super) const MOST_NEIGHBOURS: usize = 1024;
 const MOST_ROTATIONS: usize = 360;
-const MOST_CLASSES: usize = 1 << 16;
 /// Values in the features of all training samples and their copies: 4 GiB.
 const MOST_FEATURE_VALUES: usize = 1 << 30;
 /// Values in the features, or the neighbours, of the samples that are classified together.
@@ -58,7 +57,7 @@ impl ClassifierSettings {
         let Shape { height, width, .. } = source.shape();
         let turnable = self.rotations == 1 || height.min(width) > 1;
         check::that(turnable, "rotations", self.rotations, "1 for samples that are not images")?;
-        check::count("the number of classes", classes, MOST_CLASSES)?;
+        check::count("the number of classes", classes, check::MOST_CLASSES)?;
         let rows = source.count().saturating_mul(self.rotations);
         check::count("neighbours", self.neighbours, rows)?;
         let name = "the size of the features of all training samples";

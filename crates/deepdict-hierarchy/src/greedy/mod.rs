@@ -4,6 +4,7 @@
 mod classifier;
 mod file;
 mod fit;
+mod health;
 mod layer;
 mod plan;
 mod rotate;

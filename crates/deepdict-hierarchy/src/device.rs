@@ -1,0 +1,36 @@
+//! The choice of where a supervised network runs.
+
+use crate::{Error, Result};
+use deepdict_network::{Cpu, Device};
+use std::sync::Arc;
+
+/// The devices that can be asked for by name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceKind {
+    /// The processor.
+    #[default]
+    Cpu,
+    /// The first NVIDIA GPU that the driver shows. It needs the `cuda` feature.
+    Cuda,
+}
+
+impl DeviceKind {
+    /// Starts the device. One that cannot be had is an error: nothing falls back to the CPU.
+    pub fn open(self) -> Result<Arc<dyn Device>> {
+        match self {
+            Self::Cpu => Ok(Arc::new(Cpu)),
+            Self::Cuda => {
+                let advice =
+                    "this build has no CUDA backend; build with `--features cuda`, or use the CPU";
+                Err(deepdict_core::Error::Device(advice.into()).into())
+            }
+        }
+    }
+}
+
+pub(crate) fn check_greedy(device: &dyn Device) -> Result<()> {
+    match device.is_accelerator() {
+        true => Err(Error::Missing("a greedy hierarchy runs only on the CPU")),
+        false => Ok(()),
+    }
+}
