@@ -16,12 +16,27 @@ const MOST_GRAM_BYTES: usize = 1 << 30;
 /// So few signals share each pass over the atoms, which is itself shared among threads.
 const ONE_TILE: usize = 3;
 
+/// Where a batch lies among all the signals of a job.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub first: usize,
+    /// The number of them all. Methods are chosen by it, so that blocks get the codes of the whole.
+    pub among: usize,
+}
+
+impl Place {
+    pub fn alone<T: Real>(signals: View<T>) -> Self {
+        Self { first: 0, among: signals.rows() }
+    }
+}
+
 /// The arguments of one call to an encoder.
 #[derive(Clone, Copy)]
 pub(crate) struct Batch<'a, T> {
     pub signals: View<'a, T>,
     pub observed: Option<&'a [bool]>,
     pub gram: Gram,
+    pub place: Place,
     /// Whether the signals and atoms came as `f32`, and are being coded again in `f64`.
     pub widened: bool,
 }
@@ -36,7 +51,7 @@ impl<'a, T: Real> Batch<'a, T> {
     pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
         // Costs are in multiply-adds for each atom. Fresh pages and scans count as so many more.
         let paged = atoms.stride().pow(2) * size_of::<T>() > 4 << 20;
-        let (rows, work) = (self.signals.rows(), atoms.gram_cost() + if paged { 150 } else { 0 });
+        let (rows, work) = (self.place.among, atoms.gram_cost() + if paged { 150 } else { 0 });
         // A few signals would not otherwise lay the atoms out, and their products wait on memory.
         let (layout, rows) = if rows < 2 * FEW_ROWS { (50, rows + 2) } else { (0, rows) };
         let passing = rows.saturating_mul(passes * (atoms.features() + 30));
@@ -138,7 +153,7 @@ impl<T: Real> Prepared<T> {
                     Tile::new(batch, start..rows.min(start + plan.tile_rows)).and_then(|tile| {
                         let mut output = Output::new(&tile, &self.atoms.scales);
                         worker.solve(&tile, &mut output)?;
-                        output.overflow.map_or(Ok(()), |row| Err(overflow(row)))?;
+                        output.overflow.map_or(Ok(()), |row| Err(overflow(batch, row)))?;
                         Ok(Encoded { codes: output.codes, unconverged: output.unsettled })
                     });
                 if part.is_err() {
@@ -162,7 +177,8 @@ impl<T: Real> Prepared<T> {
         let masks: Vec<&[bool]> = rows.iter().filter_map(|&row| batch.observed(row)).collect();
         let observed = batch.observed.map(|_| masks.concat());
         let (signals, observed) = (signals.view(), observed.as_deref());
-        let second = double.encode(Batch { signals, observed, gram: batch.gram, widened: true })?;
+        let (gram, place) = (batch.gram, Place::alone(signals));
+        let second = double.encode(Batch { signals, observed, gram, place, widened: true })?;
 
         let mut codes = SparseCodes::new(first.columns());
         let mut redone = 0;
@@ -171,7 +187,7 @@ impl<T: Real> Prepared<T> {
                 let (atoms, values) = second.row(redone);
                 let values: Vec<T> = values.iter().map(|&value| T::of(value)).collect();
                 if !values.iter().all(|value| value.is_finite()) {
-                    return Err(overflow(row));
+                    return Err(overflow(batch, row));
                 }
                 codes.push_slices(atoms, &values);
                 redone += 1;
@@ -184,6 +200,7 @@ impl<T: Real> Prepared<T> {
     }
 }
 
-fn overflow(row: usize) -> Error {
+fn overflow<T>(batch: Batch<T>, row: usize) -> Error {
+    let row = batch.place.first + row;
     Error::Numerical(format!("the codes of row {row} overflow; rescale the signals or atoms"))
 }

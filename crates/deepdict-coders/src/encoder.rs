@@ -1,7 +1,7 @@
 //! A coder bound to a dictionary.
 
 use crate::AnyCoder;
-use crate::batch::{Batch, Prepared};
+use crate::batch::{Batch, Place, Prepared};
 use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes, View, check};
 use std::any::Any;
 use std::ops::Deref;
@@ -43,8 +43,9 @@ pub enum Gram {
 #[derive(Clone)]
 pub struct Encoder<T = f32> {
     engine: Arc<dyn Engine<T>>,
-    coder: AnyCoder,
-    features: usize,
+    pub(crate) coder: AnyCoder,
+    pub(crate) atoms: usize,
+    pub(crate) features: usize,
     gram: Gram,
 }
 
@@ -75,7 +76,8 @@ impl<T: Real> Encoder<T> {
         coder.validate()?;
         let engine = engine(coder, dictionary).transpose()?.and_then(|any| any.downcast().ok());
         let engine = *engine.ok_or_else(|| Error::Numerical("coders need f32 or f64".into()))?;
-        Ok(Self { engine, coder, features: dictionary.features(), gram: Gram::Auto })
+        let (atoms, features) = (dictionary.size(), dictionary.features());
+        Ok(Self { engine, coder, atoms, features, gram: Gram::Auto })
     }
 
     /// Overrides the choice of working with or without the Gram matrix.
@@ -85,7 +87,8 @@ impl<T: Real> Encoder<T> {
 
     /// Codes a signals × features matrix, which must be finite and not empty.
     pub fn encode<'a>(&self, signals: impl Into<View<'a, T>>) -> Result<Encoded<T>> {
-        self.run(signals.into(), None)
+        let signals = signals.into();
+        self.run(signals, None, Place::alone(signals))
     }
 
     /// Codes signals with missing values: the error counts only where `observed` is true.
@@ -98,16 +101,22 @@ impl<T: Real> Encoder<T> {
     ) -> Result<Encoded<T>> {
         let signals = signals.into();
         check::size("entries in the mask", signals.values().len(), observed.len())?;
-        self.run(signals, Some(observed))
+        self.run(signals, Some(observed), Place::alone(signals))
     }
 
-    fn run(&self, signals: View<T>, observed: Option<&[bool]>) -> Result<Encoded<T>> {
+    pub(crate) fn run(
+        &self,
+        signals: View<T>,
+        observed: Option<&[bool]>,
+        place: Place,
+    ) -> Result<Encoded<T>> {
         if signals.values().is_empty() {
             return Err(Error::Empty { what: "signals" });
         }
         let what = "features in a signal, as in an atom (both are rows)";
         check::size(what, self.features, signals.columns())?;
-        self.engine.run(Batch { signals, observed, gram: self.gram, widened: false })
+        let batch = Batch { signals, observed, gram: self.gram, place, widened: false };
+        self.engine.run(batch).map_err(|error| error.after_rows(place.first))
     }
 }
 

@@ -26,11 +26,13 @@ mod least_squares;
 mod omp;
 mod penalised;
 mod scan;
+mod stream;
 mod tile;
 
 pub use coder::{AnyCoder, Coder, Penalty};
-pub use deepdict_core::{Dictionary, Error, Matrix, Real, Result, SparseCodes, View};
+pub use deepdict_core::{Dictionary, Error, Matrix, Real, Result, Signals, SparseCodes, View};
 pub use encoder::{Encoded, Encoder, Gram};
 pub use least_squares::LeastSquares;
 pub use omp::{Omp, Rule};
 pub use penalised::{ElasticNet, Fista};
+pub use stream::Nan;

@@ -45,6 +45,14 @@ impl Error {
     pub fn in_layer(self, index: usize) -> Self {
         Self::Layer { number: index + 1, cause: Box::new(self) }
     }
+
+    /// Counts the error's row, if it has one, in a larger matrix where `first` rows come before.
+    pub fn after_rows(mut self, first: usize) -> Self {
+        if let Self::NotFinite { row, .. } = &mut self {
+            *row += first;
+        }
+        self
+    }
 }
 
 /// Validation of parameters and sizes.

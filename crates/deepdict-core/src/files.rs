@@ -3,39 +3,70 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, SpooledTempFile, TempPath};
 
-/// Writes a new file beside `path`, syncs it, and renames it to `path`.
+/// A new file beside a path. It takes that path's place when committed, and is removed if dropped.
 ///
 /// A replaced file's permissions carry over, and a symbolic link is written through. A device or
 /// a pipe, which holds nothing to lose, is written directly.
+#[derive(Debug)]
+pub struct Draft {
+    file: File,
+    /// The draft's name, and its target with links resolved; none for a device.
+    names: Option<(TempPath, PathBuf)>,
+}
+
+impl Draft {
+    /// Starts an empty file that will become `path`.
+    pub fn new(path: &Path) -> io::Result<Self> {
+        let Some((draft, target)) = beside(path)? else {
+            return Ok(Self { file: File::options().write(true).open(path)?, names: None });
+        };
+        let (file, name) = draft.into_parts();
+        Ok(Self { file, names: Some((name, target)) })
+    }
+
+    /// The file to write to.
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Syncs the file, and renames it to its target.
+    pub fn commit(self) -> io::Result<()> {
+        let Some((name, target)) = self.names else { return Ok(()) };
+        self.file.sync_all()?;
+        name.persist(&target)?;
+        // The file is in place by now, and some systems cannot sync a folder.
+        let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+}
+
+/// Writes a whole [`Draft`] of `path`, and commits it.
 pub fn replace(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut writer = BufWriter::with_capacity(1 << 16, file);
-        write(&mut writer)?;
-        writer.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
-    };
-    let Some((draft, target)) = draft(path)? else {
-        return fill(&File::options().write(true).open(path)?);
-    };
-    fill(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    draft.persist(&target)?;
-    // The file is in place by now, and some systems cannot sync a folder.
-    let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
-    Ok(())
+    let draft = Draft::new(path)?;
+    let mut writer = BufWriter::with_capacity(1 << 16, draft.file());
+    write(&mut writer)?;
+    writer.into_inner()?;
+    draft.commit()
 }
 
 /// Fails if [`replace`] could not start on `path`. It changes nothing.
 pub fn check_writable(path: &Path) -> io::Result<()> {
-    draft(path).map(drop)
+    beside(path).map(drop)
+}
+
+/// A nameless file for parts of `path` that must wait. It lies beside `path`, where there should be
+/// room, and only once it is large: the system's folder for such files may be in memory.
+pub fn spool(path: &Path) -> SpooledTempFile {
+    tempfile::spooled_tempfile_in(1 << 20, folder_of(path))
 }
 
 /// An empty file beside the target, and the target with links resolved; none for a device.
-fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+fn beside(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let old = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         other => Some(other?),

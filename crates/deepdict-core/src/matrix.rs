@@ -165,7 +165,11 @@ impl<'a, T: Real> View<'a, T> {
             return Err(Error::Empty { what });
         }
         // The fold has no early exit, so it vectorises.
-        if self.values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+        let finite = crate::simd::vectorised(
+            #[inline(always)]
+            || self.values.iter().fold(true, |finite, value| finite & value.is_finite()),
+        );
+        if finite {
             return Ok(());
         }
         let at = self.values.iter().position(|value| !value.is_finite()).unwrap_or(0);

@@ -31,3 +31,8 @@ pub fn permutation(len: usize, generator: &mut Generator) -> Vec<usize> {
     order.shuffle(generator);
     order
 }
+
+/// Up to `count` distinct numbers below `len` in random order, without listing them all.
+pub fn sample(len: usize, count: usize, generator: &mut Generator) -> Vec<usize> {
+    rand::seq::index::sample(generator, len, count.min(len)).into_vec()
+}

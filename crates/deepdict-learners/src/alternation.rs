@@ -3,9 +3,9 @@
 use crate::learner::Settings;
 use crate::replace::{Candidates, Usage};
 use crate::statistics::Statistics;
-use crate::{Learned, Method, Stop, ksvd, residual};
+use crate::{Learned, Method, Stop, ksvd, sampling};
 use deepdict_coders::{Coder, Encoded};
-use deepdict_core::{Dictionary, Matrix, Progress, Real, Result, View, linalg, random};
+use deepdict_core::{Dictionary, Error, Matrix, Progress, Real, Result, Signals, linalg, random};
 
 /// Signals that MOD codes at a time.
 const BLOCK_ROWS: usize = 16_384;
@@ -31,10 +31,10 @@ impl Tally {
     }
 }
 
-/// `longest` is the length of the longest signal.
+/// For K-SVD the signals are in memory, and `longest` is the length of the longest one.
 pub(crate) fn run<T: Real>(
     settings: &Settings,
-    signals: View<T>,
+    signals: &dyn Signals<T>,
     longest: f64,
     learned: &mut Learned<T>,
     progress: &mut dyn Progress,
@@ -43,13 +43,14 @@ pub(crate) fn run<T: Real>(
     let mut just_replaced = 0;
     for done in 1..=settings.iterations {
         let mut tally = Tally { usage: Usage::new(settings.atoms), penalty: 0.0, unconverged: 0 };
-        let (atoms, error) = if settings.method == Method::Mod {
-            optimal_directions(settings, signals, learned, &mut tally)?
-        } else {
-            let codes = settings.coder.prepare(learned)?.encode(signals)?;
-            tally.add(settings, &codes);
-            let exact = settings.method == Method::ExactKsvd;
-            ksvd::update(signals, longest, &codes, learned.atoms(), penalty, exact)
+        let (atoms, error) = match signals.in_memory().filter(|_| settings.method != Method::Mod) {
+            None => optimal_directions(settings, signals, learned, &mut tally)?,
+            Some(signals) => {
+                let codes = settings.coder.prepare(learned)?.encode(signals)?;
+                tally.add(settings, &codes);
+                let exact = settings.method == Method::ExactKsvd;
+                ksvd::update(signals, longest, &codes, learned.atoms(), penalty, exact)
+            }
         };
         let objective = (0.5 * error + tally.penalty) / signals.rows() as f64;
         let close = |last: &f64| (last - objective).abs() < settings.tolerance * last;
@@ -58,8 +59,8 @@ pub(crate) fn run<T: Real>(
         learned.history.push(objective);
         learned.nonzeros = tally.usage.mean() * settings.atoms as f64 / signals.rows() as f64;
         learned.unconverged = tally.unconverged;
-        progress.report("learning", done, settings.iterations, Some(objective))?;
-        if settled {
+        settings.report(learned, progress)?;
+        if settings.team.any(settled)? {
             learned.stop = Stop::Converged;
             break;
         }
@@ -74,24 +75,30 @@ pub(crate) fn run<T: Real>(
     Ok(())
 }
 
-/// The new atoms, and the squared error of the codes on the old ones.
+/// The new atoms, and the squared error of the codes on the old ones. Each rank codes its share.
 fn optimal_directions<T: Real>(
     settings: &Settings,
-    signals: View<T>,
+    signals: &dyn Signals<T>,
     dictionary: &Dictionary<T>,
     tally: &mut Tally,
 ) -> Result<(Matrix<T>, f64)> {
     let encoder = settings.coder.prepare(dictionary)?;
     let mut statistics = Statistics::new(settings.atoms, signals.columns());
     let mut energy = 0.0;
-    for first in (0..signals.rows()).step_by(BLOCK_ROWS) {
-        let block = signals.slice(first..first + BLOCK_ROWS);
+    let (team, block) = (&*settings.team, sampling::block_rows(signals, BLOCK_ROWS));
+    signals.in_blocks(team.share(signals.rows()), block, |_, block| {
         let codes = encoder.encode(block)?;
         statistics.add(block, &codes, 1.0);
         let square = |signal| linalg::norm(signal).powi(2);
         energy +=
             rayon::join(|| block.iter().map(square).sum::<f64>(), || tally.add(settings, &codes)).0;
-    }
+        Ok::<(), Error>(())
+    })?;
+    statistics.sum(team)?;
+    let mut totals = [energy, tally.penalty, tally.unconverged as f64];
+    team.sum(&mut totals)?;
+    let [energy, penalty, unconverged] = totals;
+    *tally = Tally { usage: tally.usage.summed(team)?, penalty, unconverged: unconverged as usize };
     let mut atoms = dictionary.atoms().cast();
     let error = (energy - statistics.explained(&atoms)).max(0.0);
     if tally.penalty > 0.0 {
@@ -102,10 +109,10 @@ fn optimal_directions<T: Real>(
     Ok((atoms.view().cast(), error))
 }
 
-/// Returns how many of the wasted atoms found a replacement.
+/// Returns how many of the wasted atoms found a replacement. Every rank finds the same ones.
 fn replace<T: Real>(
     settings: &Settings,
-    signals: View<T>,
+    signals: &dyn Signals<T>,
     wasted: &[usize],
     learned: &mut Learned<T>,
 ) -> Result<usize> {
@@ -113,15 +120,13 @@ fn replace<T: Real>(
         return Ok(0);
     }
     let mut generator = random::stream(settings.seed, learned.history.len() as u64);
-    let mut rows = random::permutation(signals.rows(), &mut generator);
     // Never all the signals, or a replacement that failed would be tried again and again.
-    rows.truncate(CANDIDATES.min(signals.rows().div_ceil(4)) + wasted.len());
-    let sample = signals.select(&rows);
+    let count = CANDIDATES.min(signals.rows().div_ceil(4)) + wasted.len();
+    let mut rows = sampling::draw(signals, count, &mut generator);
+    rows.truncate(count);
+    let sample = sampling::select(signals, &rows)?;
     let codes = settings.coder.prepare(learned)?.encode(&sample)?;
-    let residuals = residual::residuals(sample.clone(), &codes, learned.atoms());
-    let (signals, residuals) = (sample.view(), residuals.view());
-    let candidates = Candidates { signals, codes: &codes, residuals, atoms: learned.atoms() };
-    let fresh = candidates.replacements(wasted.len());
+    let fresh = Candidates::new(sample, &codes, learned.atoms()).replacements(wasted.len());
     let mut atoms = learned.dictionary.clone().into_matrix();
     wasted.iter().zip(&fresh).for_each(|(&atom, fresh)| atoms.row_mut(atom).copy_from_slice(fresh));
     learned.dictionary = Dictionary::new(atoms)?;

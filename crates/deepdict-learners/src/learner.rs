@@ -1,11 +1,14 @@
 //! The settings and the result that all learners share.
 
-use crate::{Method, Start, alternation, online};
+use crate::checked::Checked;
+use crate::{Method, Start, alternation, online, sampling};
 use deepdict_coders::{AnyCoder, Coder};
-use deepdict_core::{Dictionary, Progress, Real, Result, Silent, View, check, linalg};
-use rayon::prelude::*;
+use deepdict_core::{
+    Alone, Dictionary, Error, Progress, Real, Result, Signals, Silent, Team, View, check,
+};
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::Arc;
 
 /// The sums that learners keep are atoms × atoms: 8 GiB at this size.
 const MOST_ATOMS: usize = 1 << 15;
@@ -29,6 +32,7 @@ pub(crate) struct Settings {
     pub batch: usize,
     pub replace_atoms: bool,
     pub seed: u64,
+    pub team: Arc<dyn Team>,
 }
 
 /// A learned dictionary and how it came about. Dereferences to the dictionary.
@@ -78,6 +82,7 @@ impl<M> Learner<M> {
             batch: atoms.saturating_mul(2).max(256),
             replace_atoms: true,
             seed: 0,
+            team: Arc::new(Alone),
         };
         Self { settings, method: PhantomData }
     }
@@ -123,9 +128,24 @@ impl<M> Learner<M> {
         self
     }
 
+    /// Shares MOD or online learning among processes. Each must make the same call on the same
+    /// signals, and gets one process's result up to rounding. `batch` counts all their shares.
+    ///
+    /// An error other than [`Error::Cancelled`] may leave the other ranks waiting: end them all.
+    pub fn in_team(mut self, team: Arc<dyn Team>) -> Self {
+        self.settings.team = team;
+        self
+    }
+
+    /// The iterations in which each of this many signals is coded once.
+    pub fn iterations_in_a_pass(&self, signals: usize) -> usize {
+        let Settings { method, batch, .. } = self.settings;
+        if method == Method::Online { signals.div_ceil(batch.max(1)) } else { 1 }
+    }
+
     /// Learns from a signals × features matrix.
     pub fn fit<'a, T: Real>(&self, signals: impl Into<View<'a, T>>) -> Result<Learned<T>> {
-        self.settings.fit(signals.into(), &mut Silent)
+        self.settings.fit(&signals.into(), &mut Silent)
     }
 
     /// Like [`Self::fit`], reporting each iteration and its objective.
@@ -134,19 +154,43 @@ impl<M> Learner<M> {
         signals: impl Into<View<'a, T>>,
         progress: &mut dyn Progress,
     ) -> Result<Learned<T>> {
-        self.settings.fit(signals.into(), progress)
+        self.settings.fit(&signals.into(), progress)
+    }
+
+    /// Like [`Self::fit_with`], and with the same result, for signals that may lie in files.
+    ///
+    /// Above 256 MiB, MOD and online learning read them a part at a time and check only the parts
+    /// that they read. K-SVD reads them all into memory.
+    pub fn fit_from<T: Real>(
+        &self,
+        signals: &dyn Signals<T>,
+        progress: &mut dyn Progress,
+    ) -> Result<Learned<T>> {
+        self.settings.fit(signals, progress)
     }
 }
 
 impl Settings {
-    fn fit<T: Real>(&self, signals: View<T>, progress: &mut dyn Progress) -> Result<Learned<T>> {
+    fn fit<T: Real>(
+        &self,
+        signals: &dyn Signals<T>,
+        progress: &mut dyn Progress,
+    ) -> Result<Learned<T>> {
         check::count("the number of atoms", self.atoms, MOST_ATOMS)?;
         check::that(self.batch > 0, "batch", self.batch, "at least 1")?;
         check::non_negative("tolerance", self.tolerance)?;
         self.coder.validate()?;
-        let longest = longest_row(signals)?;
+        // These need only sums over the signals, which can then be streamed or shared out.
+        let (streams, ranks) =
+            (matches!(self.method, Method::Mod | Method::Online), self.team.size());
+        let alone = "1 for K-SVD, which refits atoms one after another; use MOD or online learning";
+        check::that(streams || ranks == 1, "the number of ranks", ranks, alone)?;
+        if signals.in_memory().is_none() && (!streams || sampling::is_small(signals)) {
+            return self.fit(&signals.load()?, progress);
+        }
+        let signals = Checked::new(signals)?;
         let mut learned = Learned {
-            dictionary: self.start.dictionary(signals, self.atoms, self.seed)?,
+            dictionary: self.start.dictionary(&signals, self.atoms, self.seed, &*self.team)?,
             history: Vec::new(),
             stop: Stop::Iterations,
             replaced: 0,
@@ -154,24 +198,16 @@ impl Settings {
             unconverged: 0,
         };
         match self.method {
-            Method::Online => online::run(self, signals, &mut learned, progress)?,
-            _ => alternation::run(self, signals, longest, &mut learned, progress)?,
+            Method::Online => online::run(self, &signals, &mut learned, progress)?,
+            _ => alternation::run(self, &signals, signals.longest()?, &mut learned, progress)?,
         }
-        Ok(learned)
+        signals.longest().map(|_| learned)
     }
-}
 
-/// Checks the signals, whose squares must be safe to sum in `f64`, and gives their largest length.
-fn longest_row<T: Real>(signals: View<T>) -> Result<f64> {
-    let rows = (0..signals.rows()).into_par_iter().with_min_len(1024);
-    let longest =
-        rows.map(|row| linalg::norm(signals.row(row))).max_by(|a, b| a.abs().total_cmp(&b.abs()));
-    let longest = longest.unwrap_or(0.0);
-    if !longest.is_finite() || signals.values().is_empty() {
-        signals.validate("signals")?;
+    /// Reports the last iteration. If any rank is asked to stop, all do.
+    pub fn report<T>(&self, learned: &Learned<T>, progress: &mut dyn Progress) -> Result<()> {
+        let (done, objective) = (learned.history.len(), learned.history.last().copied());
+        let asked = progress.report("learning", done, self.iterations, objective).is_err();
+        if self.team.any(asked)? { Err(Error::Cancelled) } else { Ok(()) }
     }
-    let usable = longest == 0.0 || (1e-100..=1e100).contains(&longest);
-    let name = "the length of the longest signal";
-    check::that(usable, name, format_args!("{longest:e}"), "from 1e-100 to 1e100")?;
-    Ok(longest)
 }

@@ -21,6 +21,7 @@
 //! ```
 
 mod alternation;
+mod checked;
 mod denoise;
 mod discriminative;
 mod ksvd;
@@ -29,6 +30,7 @@ mod methods;
 mod online;
 mod replace;
 mod residual;
+mod sampling;
 mod singular;
 mod start;
 mod statistics;

@@ -1,6 +1,7 @@
 //! Puts wasted atoms back to work.
 
-use deepdict_core::{Real, SparseCodes, View, linalg};
+use crate::residual::residuals;
+use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg};
 
 /// Atoms whose inner product is above this repeat each other.
 const MOST_COHERENCE: f64 = 0.99;
@@ -12,27 +13,35 @@ const BLOCK: usize = 512;
 
 /// How much the signals have used each atom.
 pub(crate) struct Usage {
-    signals: usize,
-    uses: Vec<usize>,
+    signals: f64,
+    uses: Vec<f64>,
     energies: Vec<f64>,
 }
 
 impl Usage {
     pub fn new(atoms: usize) -> Self {
-        Self { signals: 0, uses: vec![0; atoms], energies: vec![0.0; atoms] }
+        Self { signals: 0.0, uses: vec![0.0; atoms], energies: vec![0.0; atoms] }
     }
 
     pub fn add<T: Real>(&mut self, codes: &SparseCodes<T>) {
-        self.signals += codes.rows();
+        self.signals += codes.rows() as f64;
         for (&atom, code) in codes.indices().iter().zip(codes.values()) {
-            self.uses[atom as usize] += 1;
+            self.uses[atom as usize] += 1.0;
             self.energies[atom as usize] += code.wide() * code.wide();
         }
     }
 
+    /// The use by all ranks' signals.
+    pub fn summed(&self, team: &dyn Team) -> Result<Self> {
+        let mut all = [&[self.signals], &self.uses[..], &self.energies].concat();
+        team.sum(&mut all)?;
+        let (uses, energies) = all[1..].split_at(self.uses.len());
+        Ok(Self { signals: all[0], uses: uses.into(), energies: energies.into() })
+    }
+
     /// The mean number of uses.
     pub fn mean(&self) -> f64 {
-        self.uses.iter().sum::<usize>() as f64 / self.uses.len() as f64
+        self.uses.iter().sum::<f64>() / self.uses.len() as f64
     }
 
     /// The atoms that are hardly used, and the less used of any two that repeat each other.
@@ -42,7 +51,7 @@ impl Usage {
     /// dictionary from the usual local minimum, where one atom stands for two and another is spare.
     pub fn wasted<T: Real>(&self, atoms: View<T>, nonnegative: bool, explore: bool) -> Vec<usize> {
         let (count, least) = (atoms.rows(), LEAST_USE * self.mean());
-        let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| (uses as f64) < least).collect();
+        let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| uses < least).collect();
         let mut closest = vec![0.0f64; count];
         for first in (0..count).step_by(BLOCK) {
             let earlier = atoms.slice(0..first + BLOCK);
@@ -59,7 +68,7 @@ impl Usage {
                 }
             }
         }
-        let sparse = 4.0 * self.mean() < self.signals as f64;
+        let sparse = 4.0 * self.mean() < self.signals;
         if explore && sparse && !wasted.contains(&true) {
             return self.least_valuable(&closest).into_iter().collect();
         }
@@ -77,18 +86,22 @@ impl Usage {
 
 /// Coded signals, from which replacements are drawn.
 pub(crate) struct Candidates<'a, T> {
-    pub signals: View<'a, T>,
-    pub codes: &'a SparseCodes<T>,
-    pub residuals: View<'a, T>,
-    pub atoms: View<'a, T>,
+    signals: Matrix<T>,
+    codes: &'a SparseCodes<T>,
+    residuals: Matrix<T>,
+    atoms: View<'a, T>,
 }
 
-impl<T: Real> Candidates<'_, T> {
+impl<'a, T: Real> Candidates<'a, T> {
+    pub fn new(signals: Matrix<T>, codes: &'a SparseCodes<T>, atoms: View<'a, T>) -> Self {
+        Self { residuals: residuals(signals.clone(), codes, atoms), signals, codes, atoms }
+    }
+
     /// Up to `count` distinct unit atoms from badly represented signals. Residuals that are mere
     /// rounding are passed over.
     pub fn replacements(&self, count: usize) -> Vec<Vec<T>> {
         let rounding = |row| T::epsilon().wide() * linalg::norm(self.signals.row(row)).powi(2);
-        let errors = self.residuals.iter().map(|row| linalg::norm(row).powi(2)).enumerate();
+        let errors = self.residuals.view().iter().map(|row| linalg::norm(row).powi(2)).enumerate();
         let mut worst: Vec<_> = errors.filter(|&(row, error)| error > rounding(row)).collect();
         worst.sort_by(|a, b| b.1.total_cmp(&a.1));
         // An atom's worst signal speaks for all its signals, so overworked atoms are split first.

@@ -1,7 +1,10 @@
 //! The atoms that learning begins with.
 
-use crate::singular;
-use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, random};
+use crate::{sampling, singular};
+use deepdict_core::{Dictionary, Matrix, Real, Result, Signals, Team, check, linalg, random};
+
+/// Among many signals, the search for nonzero ones ends after this many for each atom.
+const DRAWS: usize = 256;
 
 /// Where a learner's first atoms come from. They are scaled to unit length.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,13 +28,14 @@ impl<T: Real> From<&Dictionary<T>> for Start {
 impl Start {
     pub(crate) fn dictionary<T: Real>(
         &self,
-        signals: View<T>,
+        signals: &dyn Signals<T>,
         count: usize,
         seed: u64,
+        team: &dyn Team,
     ) -> Result<Dictionary<T>> {
         let mut atoms = match self {
             Self::Samples => Matrix::zeros(count, signals.columns()),
-            Self::SingularVectors => singular::leading_vectors(signals, count)?,
+            Self::SingularVectors => singular::leading_vectors(signals, count, team)?,
             Self::Given(given) => {
                 check::size("atoms in the starting dictionary", count, given.size())?;
                 let what = "features in a starting atom, as in a signal (both are rows)";
@@ -43,14 +47,14 @@ impl Start {
             (0..count).filter(|&atom| linalg::normalise(atoms.row_mut(atom)) == 0.0).collect();
         if !empty.is_empty() {
             let mut generator = random::stream(seed, 0);
-            let order = random::permutation(signals.rows(), &mut generator);
-            let mut samples =
-                order.iter().map(|&row| signals.row(row)).filter(|row| linalg::norm(row) > 0.0);
+            let order = sampling::draw(signals, DRAWS * empty.len(), &mut generator);
+            let mut samples = (order.iter().map(|&row| sampling::select(signals, &[row])))
+                .filter(|sample| !sample.as_ref().is_ok_and(|x| linalg::norm(x.values()) == 0.0));
             for atom in empty {
-                let (atom, sample) = (atoms.row_mut(atom), samples.next());
-                for (feature, value) in atom.iter_mut().enumerate() {
-                    *value = sample
-                        .map_or_else(|| random::normal(&mut generator), |row| row[feature].wide());
+                let atom = atoms.row_mut(atom);
+                match samples.next().transpose()? {
+                    Some(sample) => atom.copy_from_slice(sample.view().cast().values()),
+                    None => atom.fill_with(|| random::normal(&mut generator)),
                 }
                 linalg::normalise(atom);
             }

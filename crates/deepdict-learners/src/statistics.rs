@@ -1,7 +1,8 @@
 //! The sums through which MOD and online learning see their signals, and the atoms that they imply.
 
-use deepdict_core::{Matrix, Real, Result, SparseCodes, View, linalg, simd};
+use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg, simd};
 use rayon::prelude::*;
+use std::borrow::Cow;
 
 /// Codes denser than one in this many are summed by matrix products.
 const DENSE_FROM: usize = 8;
@@ -10,6 +11,7 @@ const DENSE_ROWS: usize = 2048;
 const ATOM_BLOCK: usize = 32;
 
 /// `AᵀA` and `AᵀX`, for codes `A` of signals `X`. Sums over parts of the data simply add.
+#[derive(Clone)]
 pub(crate) struct Statistics {
     /// `AᵀA`: atoms × atoms.
     pairs: Matrix<f64>,
@@ -29,6 +31,21 @@ impl Statistics {
         } else {
             self.add_sparse(signals, codes, weight);
         }
+    }
+
+    /// Replaces this rank's sums by those of all ranks.
+    pub fn sum(&mut self, team: &dyn Team) -> Result<()> {
+        team.sum(self.pairs.values_mut())?;
+        team.sum(self.targets.values_mut())
+    }
+
+    /// The sums of all ranks, leaving this rank's as they are.
+    pub fn summed(&self, team: &dyn Team) -> Result<Cow<'_, Self>> {
+        let mut all = Cow::Borrowed(self);
+        if team.size() > 1 {
+            all.to_mut().sum(team)?;
+        }
+        Ok(all)
     }
 
     /// Each thread owns some atoms' rows and takes the signals in order, so the split is unseen.

@@ -3,7 +3,9 @@
 use crate::Start;
 use deepdict_classifiers::best_class;
 use deepdict_coders::ElasticNet;
-use deepdict_core::{Dictionary, Images, Progress, Real, Result, Shape, Silent, View, check};
+use deepdict_core::{
+    Alone, Dictionary, Images, Progress, Real, Result, Shape, Silent, View, check,
+};
 use deepdict_network::{Architecture, Layer, Loss, Network, Recipe, Trainer};
 
 /// Task-driven dictionary learning (Mairal, Bach and Ponce, 2012).
@@ -97,7 +99,8 @@ impl TaskDriven {
         let architecture = Architecture::new(shape, vec![self.layer], classes);
         let mut network =
             Network::new(Architecture { loss: self.loss, ..architecture }, self.seed)?;
-        network.set_atoms(0, &self.start.dictionary(signals, self.layer.atoms, self.seed)?)?;
+        let start = self.start.dictionary(&signals, self.layer.atoms, self.seed, &Alone)?;
+        network.set_atoms(0, &start)?;
         let mut trainer = Trainer::new(network, self.recipe, signals.rows(), self.seed)?;
         trainer.run(&source, labels, progress)?;
         let network = trainer.network().clone();

@@ -100,7 +100,7 @@ impl ElasticNet {
 
     pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
         let gram = batch.gram(atoms, direct::passes(atoms));
-        let sweeper = gram.and_then(|_| Sweeper::new(&self.goal, atoms, batch.signals.rows()));
+        let sweeper = gram.and_then(|_| Sweeper::new(&self.goal, atoms, batch.place.among));
         let Some((gram, sweeper)) = gram.zip(sweeper) else {
             return self.goal.plan(atoms, batch, ActiveSet::new);
         };

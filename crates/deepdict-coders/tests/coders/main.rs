@@ -5,4 +5,5 @@ mod interface;
 mod least_squares;
 mod penalised;
 mod pursuit;
+mod stream;
 mod support;

@@ -3,6 +3,7 @@
 mod denoise;
 mod planted;
 mod properties;
+mod scale;
 mod steps;
 mod supervised;
 
