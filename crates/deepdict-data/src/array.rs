@@ -95,31 +95,15 @@ impl Array {
         Ok(Matrix::new(rows, values.len() / rows, values)?)
     }
 
-    /// Reads the dimensions as samples. An array that has the `expected` shape is one sample.
     pub(crate) fn into_dataset(mut self, expected: Option<Shape>, path: &Path) -> Result<Dataset> {
-        let is_expected = |shape| Some(shape) == expected;
-        let shape = match self.shape[..] {
-            [features] => Shape::flat(features),
-            [h, w] if is_expected(Shape::new(h, w, 1)) => Shape::new(h, w, 1),
-            [h, w, c] if is_expected(Shape::new(h, w, c)) => Shape::new(h, w, c),
-            [_, features] => Shape::flat(features),
-            [_, h, w] => Shape::new(h, w, 1),
-            [n, c, h, w] if c <= 4 && w > 4 && !is_expected(Shape::new(c, h, w)) => {
-                self.elements = self.elements.gather(&[n, h * w, c], &[c * h * w, 1, h * w]);
-                Shape::new(h, w, c)
-            }
-            [_, h, w, c] => Shape::new(h, w, c),
-            _ => {
-                let problem = "samples need 1 to 4 dimensions, but the array has shape";
-                return Err(invalid(path, format!("{problem} {:?}", self.shape)));
-            }
-        };
+        let Layout { shape, channels_first, may_be_pixels } =
+            Layout::of(&self.shape, expected, path)?;
+        if channels_first {
+            let sides = [self.shape[0], shape.positions(), shape.channels];
+            self.elements = self.elements.gather(&sides, &[shape.size(), 1, shape.positions()]);
+        }
         let values = match self.elements {
-            Elements::Bytes(bytes)
-                if shape.positions().max(expected.map_or(1, Shape::positions)) > 1 =>
-            {
-                Values::Bytes(bytes)
-            }
+            Elements::Bytes(bytes) if may_be_pixels => Values::Bytes(bytes),
             _ => Values::Floats(self.into_matrix().map_err(|e| invalid(path, e))?.into_values()),
         };
         Dataset::of(shape, values, None)
@@ -143,6 +127,39 @@ impl Array {
         let all = classes.len() == numbers.rows();
         require!(all, path, "labels of shape {shape:?} are neither a list nor one-hot rows");
         Labels::from_numbers(&classes, path)
+    }
+}
+
+/// How an array's dimensions are read as samples.
+pub(crate) struct Layout {
+    pub shape: Shape,
+    pub channels_first: bool,
+    /// Whether bytes would be pixels, and not plain numbers.
+    pub may_be_pixels: bool,
+}
+
+impl Layout {
+    /// An array that has the `expected` shape is one sample.
+    pub fn of(sides: &[usize], expected: Option<Shape>, path: &Path) -> Result<Self> {
+        let (is_expected, mut channels_first) = (|shape| Some(shape) == expected, false);
+        let shape = match *sides {
+            [features] => Shape::flat(features),
+            [h, w] if is_expected(Shape::new(h, w, 1)) => Shape::new(h, w, 1),
+            [h, w, c] if is_expected(Shape::new(h, w, c)) => Shape::new(h, w, c),
+            [_, features] => Shape::flat(features),
+            [_, h, w] => Shape::new(h, w, 1),
+            [_, c, h, w] if c <= 4 && w > 4 && !is_expected(Shape::new(c, h, w)) => {
+                channels_first = true;
+                Shape::new(h, w, c)
+            }
+            [_, h, w, c] => Shape::new(h, w, c),
+            _ => {
+                let problem = "samples need 1 to 4 dimensions, but the array has shape";
+                return Err(invalid(path, format!("{problem} {sides:?}")));
+            }
+        };
+        let may_be_pixels = shape.positions().max(expected.map_or(1, Shape::positions)) > 1;
+        Ok(Self { shape, channels_first, may_be_pixels })
     }
 }
 

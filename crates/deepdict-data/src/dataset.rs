@@ -1,4 +1,4 @@
-//! Samples held in memory, with their labels and names.
+//! Samples with their labels and names.
 
 use crate::{Labels, Part, Recipe, Result, Scale};
 use deepdict_core::{Matrix, Shape, Source, Subset, check};
@@ -6,21 +6,25 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// Samples of one shape. 8-bit pixels are kept as bytes, and read out from 0 to 1.
+///
+/// They are held in memory, except in a [`StreamedDataset`](crate::StreamedDataset).
 #[derive(Clone, Debug)]
-pub struct Dataset {
+pub struct Dataset<V = Values> {
     pub(crate) shape: Shape,
-    pub(crate) values: Values,
+    pub(crate) count: usize,
+    pub(crate) values: V,
     pub(crate) labels: Option<Labels>,
-    /// Each sample's row in the input, or its place in `files`.
-    pub(crate) rows: Vec<usize>,
+    /// Each sample's row in the input, or its place in `files`, if only some were chosen.
+    pub(crate) rows: Option<Vec<usize>>,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) skipped: Vec<PathBuf>,
     pub(crate) part: Option<Part>,
     pub(crate) recipe: Recipe,
 }
 
+/// Samples in memory, one after another.
 #[derive(Clone, Debug)]
-pub(crate) enum Values {
+pub enum Values {
     Bytes(Vec<u8>),
     Floats(Vec<f32>),
 }
@@ -44,24 +48,44 @@ impl fmt::Display for Name<'_> {
 }
 
 impl Values {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Bytes(bytes) => bytes.len(),
-            Self::Floats(floats) => floats.len(),
-        }
-    }
-
-    pub fn into_floats(self) -> Vec<f32> {
+    pub(crate) fn into_floats(self) -> Vec<f32> {
         match self {
             Self::Bytes(bytes) => bytes.into_iter().map(unit).collect(),
             Self::Floats(floats) => floats,
         }
     }
+
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Floats(floats) => size_of_val(&floats[..]),
+        }
+    }
+
+    pub(crate) fn copy_from(&self, start: usize, out: &mut [f32]) {
+        match self {
+            Self::Bytes(bytes) => {
+                out.iter_mut().zip(&bytes[start..]).for_each(|(to, &byte)| *to = unit(byte));
+            }
+            Self::Floats(floats) => out.copy_from_slice(&floats[start..][..out.len()]),
+        }
+    }
+
+    /// Copies the listed samples, of `size` values each.
+    pub(crate) fn select(&self, size: usize, samples: &[usize]) -> Self {
+        fn copy<T: Copy>(values: &[T], size: usize, samples: &[usize]) -> Vec<T> {
+            samples.iter().map(|&at| &values[at * size..][..size]).collect::<Vec<_>>().concat()
+        }
+        match self {
+            Self::Bytes(bytes) => Self::Bytes(copy(bytes, size, samples)),
+            Self::Floats(floats) => Self::Floats(copy(floats, size, samples)),
+        }
+    }
 }
 
 #[inline]
-fn unit(byte: u8) -> f32 {
-    f32::from(byte) / 255.0
+pub(crate) fn unit(byte: impl Into<f32>) -> f32 {
+    byte.into() / 255.0
 }
 
 impl Dataset {
@@ -77,15 +101,44 @@ impl Dataset {
 
     pub(crate) fn of(shape: Shape, values: Values, labels: Option<Labels>) -> Result<Self> {
         check::that(shape.size() > 0, "the shape of a sample", shape, "at least 1×1×1")?;
-        let count = values.len() / shape.size();
-        check::size("values in the samples", count * shape.size(), values.len())?;
+        let (len, pixels) = match &values {
+            Values::Bytes(bytes) => (bytes.len(), true),
+            Values::Floats(floats) => (floats.len(), false),
+        };
+        let count = len / shape.size();
+        check::size("values in the samples", count * shape.size(), len)?;
+        Self::holding(shape, count, pixels, values, labels)
+    }
+
+    /// Copies the listed samples, which keep their names and the list of classes.
+    pub fn select(&self, samples: &[usize]) -> Result<Self> {
+        Subset::new(self, samples)?;
+        Ok(self.selection(samples).map(|()| self.values.select(self.shape.size(), samples)))
+    }
+
+    /// Copies the samples into the rows of a matrix.
+    pub fn to_matrix(&self) -> Matrix {
+        let mut matrix = Matrix::zeros(self.count, self.shape.size());
+        self.values.copy_from(0, matrix.values_mut());
+        matrix
+    }
+}
+
+impl<V> Dataset<V> {
+    pub(crate) fn holding(
+        shape: Shape,
+        count: usize,
+        pixels: bool,
+        values: V,
+        labels: Option<Labels>,
+    ) -> Result<Self> {
         if let Some(labels) = &labels {
             check::size("labels", count, labels.indices().len())?;
         }
-        let scale = matches!(values, Values::Bytes(_)).then_some(Scale::Pixels);
+        let scale = pixels.then_some(Scale::Pixels);
         let recipe = Recipe { shape: Some(shape), scale, ..Recipe::default() };
-        let (rows, files, skipped) = ((0..count).collect(), Vec::new(), Vec::new());
-        Ok(Self { shape, values, labels, rows, files, skipped, part: None, recipe })
+        let (rows, files, skipped, part) = Default::default();
+        Ok(Self { shape, count, values, labels, rows, files, skipped, part, recipe })
     }
 
     /// The labels, if the data has them.
@@ -95,7 +148,7 @@ impl Dataset {
 
     /// Where a sample came from. Panics when out of range, as indexing does.
     pub fn name(&self, sample: usize) -> Name<'_> {
-        let row = self.rows[sample];
+        let row = self.row(sample);
         self.files.get(row).map_or(Name::Row(row), |file| Name::File(file))
     }
 
@@ -114,47 +167,41 @@ impl Dataset {
         &self.recipe
     }
 
-    /// Copies the listed samples, which keep their names and the list of classes.
-    pub fn select(&self, samples: &[usize]) -> Result<Self> {
-        fn copy<T: Copy>(values: &[T], size: usize, samples: &[usize]) -> Vec<T> {
-            samples.iter().map(|&at| &values[at * size..][..size]).collect::<Vec<_>>().concat()
-        }
-        Subset::new(self, samples)?;
-        let size = self.shape.size();
-        Ok(Self {
-            values: match &self.values {
-                Values::Bytes(bytes) => Values::Bytes(copy(bytes, size, samples)),
-                Values::Floats(floats) => Values::Floats(copy(floats, size, samples)),
-            },
+    pub(crate) fn row(&self, sample: usize) -> usize {
+        assert!(sample < self.count, "sample {sample} of {}", self.count);
+        self.rows.as_ref().map_or(sample, |rows| rows[sample])
+    }
+
+    /// All about the listed samples but their values.
+    pub(crate) fn selection(&self, samples: &[usize]) -> Dataset<()> {
+        Dataset {
+            shape: self.shape,
+            count: samples.len(),
+            values: (),
             labels: self.labels.as_ref().map(|labels| labels.select(samples)),
-            rows: copy(&self.rows, 1, samples),
+            rows: Some(samples.iter().map(|&sample| self.row(sample)).collect()),
             files: self.files.clone(),
             skipped: self.skipped.clone(),
+            part: self.part,
             recipe: self.recipe.clone(),
-            ..*self
-        })
-    }
-
-    /// Copies the samples into the rows of a matrix.
-    pub fn to_matrix(&self) -> Matrix {
-        let mut matrix = Matrix::zeros(self.count(), self.shape.size());
-        self.copy_from(0, matrix.values_mut());
-        matrix
-    }
-
-    fn copy_from(&self, start: usize, out: &mut [f32]) {
-        match &self.values {
-            Values::Bytes(bytes) => {
-                out.iter_mut().zip(&bytes[start..]).for_each(|(to, &byte)| *to = unit(byte));
-            }
-            Values::Floats(floats) => out.copy_from_slice(&floats[start..][..out.len()]),
         }
+    }
+
+    pub(crate) fn map<W>(self, change: impl FnOnce(V) -> W) -> Dataset<W> {
+        let Self { shape, count, values, labels, rows, files, skipped, part, recipe } = self;
+        Dataset { shape, count, values: change(values), labels, rows, files, skipped, part, recipe }
+    }
+
+    pub(crate) fn check_read(&self, index: usize, out: &[f32]) -> deepdict_core::Result<()> {
+        let count = self.count;
+        check::that(index < count, "a sample's index", index, format_args!("below {count}"))?;
+        check::size("values in a sample", self.shape.size(), out.len())
     }
 }
 
 impl Source for Dataset {
     fn count(&self) -> usize {
-        self.rows.len()
+        self.count
     }
 
     fn shape(&self) -> Shape {
@@ -162,10 +209,6 @@ impl Source for Dataset {
     }
 
     fn read(&self, index: usize, out: &mut [f32]) -> deepdict_core::Result<()> {
-        let count = self.count();
-        check::that(index < count, "a sample's index", index, format_args!("below {count}"))?;
-        check::size("values in a sample", self.shape.size(), out.len())?;
-        self.copy_from(index * out.len(), out);
-        Ok(())
+        self.check_read(index, out).map(|()| self.values.copy_from(index * out.len(), out))
     }
 }

@@ -30,6 +30,15 @@ pub enum Error {
     Core(#[from] deepdict_core::Error),
 }
 
+impl From<Error> for deepdict_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Core(error) => error,
+            other => Self::Source(other.into()),
+        }
+    }
+}
+
 pub(crate) fn invalid(path: &Path, problem: impl Display) -> Error {
     Error::Invalid { path: path.to_owned(), problem: problem.to_string() }
 }

@@ -34,8 +34,8 @@ impl Noise {
         let mut values = noisy.values.into_floats();
         // The high streams are not those that made a regenerated set from the same seed.
         let first_stream = if data.part == Some(Part::Test) { 3 << 62 } else { 2 << 62 };
-        values.par_chunks_mut(data.shape.size()).zip(&data.rows).for_each(|(sample, &row)| {
-            let generator = &mut random::stream(seed, first_stream + row as u64);
+        values.par_chunks_mut(data.shape.size()).enumerate().for_each(|(at, sample)| {
+            let generator = &mut random::stream(seed, first_stream + data.row(at) as u64);
             match self {
                 Self::Gaussian(sigma) => {
                     sample

@@ -1,71 +1,13 @@
 //! Opens a path as a data set, whatever its format.
 
-use crate::error::{At, Error, invalid, require};
-use crate::formats::{amat, cifar, folders, idx, npz, picture};
+use crate::error::{At, require};
+use crate::formats::{amat, cifar, folders, idx, images, npz, picture};
 use crate::listing::{Listing, extension, lower_name};
-use crate::{Dataset, Labels, Recipe, Result, labels, read_array, read_labels, table};
-use deepdict_core::{Progress, Silent, Source, check};
-use std::fmt;
+use crate::shards::is_shard;
+use crate::{Dataset, Labels, Part, Recipe, Result, Shards, StreamedDataset};
+use crate::{labels, read_array, read_labels, table};
+use deepdict_core::{Progress, Silent, check};
 use std::path::{Path, PathBuf};
-
-/// One of the two parts that many data sets come in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Part {
-    /// The samples to learn from.
-    #[default]
-    Train,
-    /// The samples to measure on.
-    Test,
-}
-
-impl Part {
-    /// The names that people give this part, the likeliest first.
-    fn names(self) -> &'static [&'static str] {
-        match self {
-            Self::Train => &["train", "training"],
-            Self::Test => &["test", "testing", "t10k", "val", "valid", "validation"],
-        }
-    }
-
-    fn is_in(word: &str, name: &str) -> bool {
-        name.split(|c: char| !c.is_alphanumeric()).any(|other| other == word)
-    }
-
-    /// Whether a word of the lower-case `name` names either part.
-    pub(crate) fn is_named_in(name: &str) -> bool {
-        [Self::Train, Self::Test].iter().flat_map(|part| part.names()).any(|w| Self::is_in(w, name))
-    }
-
-    /// The one item whose lower-case name says that it is this part.
-    pub(crate) fn pick<'a, T>(
-        self,
-        items: &'a [T],
-        name: impl Fn(&T) -> String,
-        path: &Path,
-    ) -> Result<&'a T> {
-        for word in self.names() {
-            let named: Vec<&T> = items.iter().filter(|it| Self::is_in(word, &name(it))).collect();
-            match named[..] {
-                [] => {}
-                [item] => return Ok(item),
-                [a, b, ..] => {
-                    let (a, b) = (name(a), name(b));
-                    return Err(invalid(
-                        path,
-                        format!("both {a} and {b} could be the {self} part"),
-                    ));
-                }
-            }
-        }
-        Err(Error::NoPart { path: path.to_owned(), part: self })
-    }
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Train { "training" } else { "test" })
-    }
-}
 
 /// Whether labels are needed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,6 +43,16 @@ pub fn open(path: impl AsRef<Path>, part: Part) -> Result<Dataset> {
 
 /// Whether opening the folder that holds `file` might read it as samples or labels.
 pub fn is_data_file(file: &Path) -> bool {
+    // Shards are read only from a folder that holds no other data.
+    let is_among_shards = || {
+        let listing = Listing::of(file.parent().unwrap_or(Path::new(".")));
+        let is_other = |file: &PathBuf| is_named_as_data(file);
+        listing.is_ok_and(|all| all.folders.is_empty() && !all.files.iter().any(is_other))
+    };
+    is_named_as_data(file) || is_shard(file) && is_among_shards()
+}
+
+fn is_named_as_data(file: &Path) -> bool {
     let name = lower_name(file);
     picture::is_image(file) || name.contains("idx") || extension(file) == "bin" || is_part(file)
 }
@@ -114,16 +66,26 @@ fn is_part(file: &Path) -> bool {
 }
 
 impl Reader {
-    /// Reads a folder of IDX or CIFAR files, a folder of images or of class folders, a table,
-    /// a `.npy` or `.npz` file, or one image.
+    /// Reads into memory a folder of IDX, CIFAR or `.npy` files, a folder of images or of class
+    /// folders, a table, a `.npy` or `.npz` file, or one image.
     pub fn open(&self, path: impl AsRef<Path>, progress: &mut dyn Progress) -> Result<Dataset> {
-        let path = path.as_ref();
+        self.stream(path, usize::MAX, progress)?.load()
+    }
+
+    /// Like [`Self::open`], and with the same samples. But images and `.npy` files that would take
+    /// more than `memory` bytes stay on disk, and a sample is read when it is needed.
+    ///
+    /// Their headers are checked now. Damage further in is an error when that sample is read.
+    pub fn stream(
+        &self,
+        path: impl AsRef<Path>,
+        memory: usize,
+        progress: &mut dyn Progress,
+    ) -> Result<StreamedDataset> {
+        let (path, mut opening) = (path.as_ref(), Opening { reader: self, memory, progress });
         check::that(self.limit != Some(0), "the limit", 0, "at least 1")?;
-        let mut data = if path.metadata().at(path)?.is_dir() {
-            self.open_folder(path, progress)?
-        } else {
-            self.open_file(path, progress)?
-        };
+        let is_folder = path.metadata().at(path)?.is_dir();
+        let mut data = if is_folder { opening.folder(path)? } else { opening.file(path)? };
         if let Some(file) = &self.label_file {
             require!(data.files.is_empty(), file, "images take their labels from class folders");
             data.label(read_labels(file)?, file)?;
@@ -134,58 +96,86 @@ impl Reader {
             "the data has no labels: put images in one folder for each class, \
              and give an array its labels in the same .npz or in a file of their own"
         );
-        let data = self.recipe.apply(data, path)?;
-        let mut data = match self.limit.filter(|&limit| limit < data.count()) {
-            Some(limit) => {
-                data.select(&labels::first_samples(data.count(), data.labels(), limit))?
-            }
-            None => data,
-        };
+        let mut data = self.recipe.apply(data, path, progress)?;
+        if let Some(limit) = self.limit.filter(|&limit| limit < data.count) {
+            let samples = labels::first_samples(data.count, data.labels(), limit);
+            data = data.keep(&samples);
+        }
         data.labels.take_if(|_| self.labels == LabelUse::Ignored);
         Ok(data)
     }
+}
 
-    fn open_folder(&self, folder: &Path, progress: &mut dyn Progress) -> Result<Dataset> {
-        let listing = Listing::of(folder)?;
+/// The arguments of [`Reader::stream`].
+pub(crate) struct Opening<'a> {
+    pub reader: &'a Reader,
+    pub memory: usize,
+    pub progress: &'a mut dyn Progress,
+}
+
+impl Opening<'_> {
+    fn folder(&mut self, folder: &Path) -> Result<StreamedDataset> {
+        let (listing, part) = (Listing::of(folder)?, self.reader.part);
         // Beside folders of images, a train.csv only lists them.
-        let parts: Vec<_> = listing.files.iter().filter(|file| is_part(file)).collect();
-        let mut data = if let Some(images) = idx::find(&listing, self.part, folder)? {
-            self.open_file(&images, progress)?
-        } else if let Some(data) = cifar::read_folder(&listing, self.part, folder)? {
-            data
-        } else if listing.folders.is_empty() && !parts.is_empty() {
-            self.open_file(self.part.pick(&parts, |file| lower_name(file), folder)?, progress)?
+        let flat = listing.folders.is_empty();
+        let parts: Vec<_> = listing.files.iter().filter(|file| flat && is_part(file)).collect();
+        let own = part.among(&parts, |file| lower_name(file));
+        // x_train.npy and y_train.npy are not shards.
+        let lettering = |file: &Path| lower_name(file).replace(|c: char| c.is_ascii_digit(), "");
+        let is_own_shard =
+            |file: &&&PathBuf| is_shard(file) && lettering(file) == lettering(own[0]);
+        let holds = |kind: fn(&Path) -> bool| listing.files.iter().any(|file| kind(file));
+        let mut data = if let Some(images) = idx::find(&listing, part, folder)? {
+            self.file(&images)?
+        } else if let Some(data) = cifar::read_folder(&listing, part, folder)? {
+            data.into()
+        } else if own.len() > 1 && own.iter().all(is_own_shard) {
+            self.shards(Shards::of(own.iter().map(|file| file.into()).collect(), folder)?, folder)?
+        } else if !parts.is_empty() {
+            self.file(part.pick(&parts, |file| lower_name(file), folder)?)?
+        } else if flat && holds(is_shard) && !holds(picture::is_image) {
+            return self.shards(Shards::open(folder)?, folder);
         } else {
-            return folders::read(folder, listing, self, progress);
+            return folders::read(folder, listing, self);
         };
-        data.part = Some(self.part);
+        data.part = Some(part);
         Ok(data)
     }
 
-    fn open_file(&self, file: &Path, progress: &mut dyn Progress) -> Result<Dataset> {
-        if picture::is_image(file) {
-            folders::read_images(vec![file.to_owned()], None, self, file, progress)
+    fn shards(&self, shards: Shards, path: &Path) -> Result<StreamedDataset> {
+        StreamedDataset::of_shards(shards, self.reader.recipe.shape, self.memory, path)
+    }
+
+    fn file(&mut self, file: &Path) -> Result<StreamedDataset> {
+        let reader = self.reader;
+        let may_not_fit =
+            || file.metadata().is_ok_and(|about| about.len() > self.memory as u64 / 4);
+        let data = if picture::is_image(file) {
+            return images::read(vec![file.to_owned()], None, file, self);
         } else if table::is_table(file) {
-            table::read_dataset(file, self)
+            table::read_dataset(file, reader)?
         } else if extension(file) == "amat" {
-            amat::read(file)
+            amat::read(file)?
         } else if extension(file) == "npz" {
-            npz::read_dataset(file, self)
+            npz::read_dataset(file, reader)?
         } else if let Some(data) = cifar::read_file(file)? {
-            Ok(data)
+            data
+        } else if may_not_fit() && Shards::suits(file) {
+            return self.shards(Shards::open(file)?, file);
         } else {
-            let mut data = read_array(file)?.into_dataset(self.recipe.shape, file)?;
-            if let Some(labels) = idx::labels_beside(file, self.labels) {
+            let mut data = read_array(file)?.into_dataset(reader.recipe.shape, file)?;
+            if let Some(labels) = idx::labels_beside(file, reader.labels) {
                 data.label(read_labels(&labels)?, &labels)?;
             }
-            Ok(data)
-        }
+            data
+        };
+        Ok(data.into())
     }
 }
 
-impl Dataset {
+impl<V> Dataset<V> {
     pub(crate) fn label(&mut self, labels: Labels, path: &Path) -> Result<()> {
-        let (found, count) = (labels.indices().len(), self.count());
+        let (found, count) = (labels.indices().len(), self.count);
         require!(found == count, path, "there are {found} labels for {count} samples");
         self.labels = Some(labels);
         Ok(())

@@ -1,9 +1,10 @@
 //! How training data was read, so that later data is read alike.
 
 use crate::dataset::Values;
-use crate::error::require;
-use crate::{Dataset, Result};
-use deepdict_core::{Shape, View};
+use crate::error::{invalid, require};
+use crate::streamed::Stored;
+use crate::{Result, StreamedDataset};
+use deepdict_core::{Progress, Shape, Signals, View};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -38,53 +39,107 @@ pub enum Scale {
 /// Noise takes pixels past 1, but never this far.
 const BRIGHTEST_PIXEL: f32 = 4.0;
 
+/// What values say of their unit.
+#[derive(Clone, Copy)]
+struct Span {
+    least: f32,
+    most: f32,
+    /// Whether all are whole numbers from 0 to 255.
+    are_bytes: bool,
+}
+
+impl Span {
+    const ZERO: Self = Self { least: 0.0, most: 0.0, are_bytes: true };
+
+    fn with(self, values: &[f32]) -> Self {
+        let widen = |(least, most): (f32, f32), &x: &f32| (least.min(x), most.max(x));
+        let (least, most) = values.iter().fold((self.least, self.most), widen);
+        let are_bytes = self.are_bytes && values.iter().all(|&x| f32::from(x as u8) == x);
+        Self { least, most, are_bytes }
+    }
+
+    /// Checks numbers in memory. Those in files are passed over, unless their span is `needed`.
+    fn of(
+        data: &StreamedDataset,
+        needed: bool,
+        path: &Path,
+        progress: &mut dyn Progress,
+    ) -> Result<Self> {
+        let mut span = Self::ZERO;
+        match &data.values {
+            Stored::Memory(Values::Floats(floats)) => {
+                let checked = View::new(data.count, data.shape.size(), floats)?.validate("data");
+                span = checked.map(|()| span.with(floats)).map_err(|error| invalid(path, error))?;
+            }
+            Stored::Array { shards, bytes: false, .. } if needed => {
+                let (signals, rows): (&dyn Signals<f32>, _) = (shards, shards.rows());
+                signals.in_blocks(
+                    0..rows,
+                    (1usize << 20).div_ceil(shards.columns()),
+                    |first, block| {
+                        span = span.with(block.values());
+                        progress.report("checking values", first, rows, None)
+                    },
+                )?;
+            }
+            _ => {}
+        }
+        Ok(span)
+    }
+}
+
 impl Recipe {
     /// Gives `data` this recipe's shape and unit, or says why it cannot have them.
-    pub(crate) fn apply(&self, mut data: Dataset, path: &Path) -> Result<Dataset> {
+    pub(crate) fn apply(
+        &self,
+        mut data: StreamedDataset,
+        path: &Path,
+        progress: &mut dyn Progress,
+    ) -> Result<StreamedDataset> {
         let (found, wanted) = (data.shape, self.shape.unwrap_or(data.shape));
         let flat = found.positions() == 1 || wanted.positions() == 1;
         let fits = found == wanted || flat && found.size() == wanted.size();
         require!(fits, path, "the samples have shape {found}, but {wanted} is expected");
-        let (least, most) = match &data.values {
-            Values::Bytes(_) => (0.0, 1.0),
-            Values::Floats(floats) => {
-                let checked = View::new(data.rows.len(), found.size(), floats)?.validate("data");
-                checked.map_err(|error| crate::error::invalid(path, error))?;
-                floats.iter().fold((0f32, 0f32), |(least, most), &x| (least.min(x), most.max(x)))
-            }
-        };
-        let are_bytes = |floats: &[f32]| floats.iter().all(|&x| f32::from(x as u8) == x);
-        let look_like_pixels = |values: &Values| {
-            let bright = most >= 128.0 && matches!(values, Values::Floats(all) if are_bytes(all));
-            wanted.positions() > 1 && (least >= 0.0 && most <= 1.0 || bright)
-        };
+        let is_image = wanted.positions() > 1;
+        let needed = self.scale.map_or(is_image, |scale| scale == Scale::Pixels);
+        let Span { least, most, are_bytes } = Span::of(&data, needed, path, progress)?;
+        let look_like_pixels =
+            is_image && (least >= 0.0 && most <= 1.0 || most >= 128.0 && are_bytes);
         let were_pixels = data.recipe.scale == Some(Scale::Pixels);
-        let scale = self.scale.unwrap_or_else(|| {
-            if were_pixels || look_like_pixels(&data.values) { Scale::Pixels } else { Scale::Raw }
-        });
+        let guess = if were_pixels || look_like_pixels { Scale::Pixels } else { Scale::Raw };
+        let scale = self.scale.unwrap_or(guess);
         // An array of bytes may hold plain numbers, if it has the very form of the training data.
-        let plain_bytes = matches!(data.values, Values::Bytes(_)) && data.files.is_empty();
+        let plain_bytes = data.files.is_empty()
+            && matches!(
+                data.values,
+                Stored::Memory(Values::Bytes(_)) | Stored::Array { bytes: true, .. }
+            );
         require!(
-            scale == Scale::Pixels || !were_pixels || plain_bytes && wanted.positions() > 1,
+            scale == Scale::Pixels || !were_pixels || plain_bytes && is_image,
             path,
             "these are images, but the training data was numbers in a unit of its own; \
              give an array or table in that unit"
         );
-        data.values = match (data.values, scale) {
-            (Values::Bytes(bytes), Scale::Raw) => {
-                Values::Floats(bytes.into_iter().map(f32::from).collect())
-            }
-            (Values::Floats(floats), Scale::Pixels) if most > BRIGHTEST_PIXEL && !were_pixels => {
-                require!(
-                    are_bytes(&floats),
-                    path,
-                    "the values run from {least} to {most}, but pixels are expected: \
-                     numbers from 0 to 1, or whole numbers from 0 to 255"
-                );
-                Values::Bytes(floats.into_iter().map(|x| x as u8).collect())
-            }
-            (values, _) => values,
-        };
+        let are_levels = scale == Scale::Pixels && most > BRIGHTEST_PIXEL && !were_pixels;
+        require!(
+            !are_levels || are_bytes,
+            path,
+            "the values run from {least} to {most}, but pixels are expected: \
+             numbers from 0 to 1, or whole numbers from 0 to 255"
+        );
+        match &mut data.values {
+            Stored::Memory(values) => match values {
+                Values::Bytes(bytes) if scale == Scale::Raw => {
+                    *values = Values::Floats(bytes.iter().map(|&byte| byte.into()).collect());
+                }
+                Values::Floats(floats) if are_levels => {
+                    *values = Values::Bytes(floats.iter().map(|&x| x as u8).collect());
+                }
+                _ => {}
+            },
+            Stored::Array { bytes, .. } => *bytes = are_levels || *bytes && scale == Scale::Pixels,
+            Stored::Images(_) => {}
+        }
         (data.shape, data.recipe.shape, data.recipe.scale) = (wanted, Some(wanted), Some(scale));
         Ok(data)
     }

@@ -7,11 +7,19 @@ use std::io::Read;
 use std::path::Path;
 
 /// A type as NumPy spells it: a letter, a width in bytes and a byte order.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Dtype {
     pub kind: char,
     pub width: usize,
     pub big_endian: bool,
+}
+
+impl Dtype {
+    /// Whether the stored bytes are those of the float `T` in memory.
+    pub fn is_native<T>(self) -> bool {
+        (self.kind, self.width, self.big_endian)
+            == ('f', size_of::<T>(), cfg!(target_endian = "big"))
+    }
 }
 
 /// The rest of a file.
@@ -90,7 +98,7 @@ impl Body<'_> {
             );
             limits::reserve(&mut values, count, path)?;
         }
-        let mut buffer = vec![0; CHUNK_BYTES];
+        let mut buffer = vec![0; CHUNK_BYTES.min(needed)];
         while values.len() < count {
             let more = (count - values.len()).min(CHUNK_BYTES / width);
             self.input.read_exact(&mut buffer[..more * width]).at(path)?;

@@ -3,39 +3,68 @@
 use super::elements::{Body, Dtype};
 use crate::error::{At, invalid, require};
 use crate::{Array, Result, limits};
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub fn read(input: &mut dyn Read, size: Option<u64>, path: &Path) -> Result<Array> {
-    let (mut start, mut length) = ([0; 8], [0; 4]);
-    input.read_exact(&mut start).at(path)?;
-    let known = start.starts_with(MAGIC) && (1..=3).contains(&start[6]);
-    require!(known, path, "this is not a .npy file of version 1, 2 or 3");
-    input.read_exact(&mut length[..if start[6] == 1 { 2 } else { 4 }]).at(path)?;
-    let (length, most) = (u32::from_le_bytes(length) as usize, limits::HEADER_BYTES);
-    require!(length <= most, path, "a header of {length} bytes is over the limit of {most}");
-    let mut header = vec![0; length];
-    input.read_exact(&mut header).at(path)?;
-    let header: String = String::from_utf8_lossy(&header).replace('"', "'").replace(' ', "");
+/// What a file says of its values.
+#[derive(Debug)]
+pub struct Header {
+    pub dtype: Dtype,
+    pub fortran_order: bool,
+    pub shape: Vec<usize>,
+    /// The bytes before the values.
+    pub bytes: u64,
+}
 
-    let descr = field(&header, "descr").unwrap_or_default();
-    require!(!descr.starts_with('['), path, "the array has named fields; save a plain array");
-    let pickled = descr.starts_with("'|O");
-    require!(
-        !pickled,
-        path,
-        "the array holds pickled objects; save it with astype(float) or astype(str)"
-    );
-    let (dtype, fortran_order, shape) =
-        parse(&header).ok_or_else(|| invalid(path, "the .npy header is malformed"))?;
-    let mut elements = Body { input, size, path }.decode(dtype, &shape)?;
-    if fortran_order {
-        let strides: Vec<usize> = (0..shape.len()).map(|at| shape[..at].iter().product()).collect();
-        elements = elements.gather(&shape, &strides);
+/// Whether a file starts as a `.npy` file does.
+pub fn is_npy(file: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == MAGIC
+}
+
+pub fn read(input: &mut dyn Read, size: Option<u64>, path: &Path) -> Result<Array> {
+    Header::read(input, path)?.decode(Body { input, size, path })
+}
+
+impl Header {
+    pub fn read(input: &mut dyn Read, path: &Path) -> Result<Self> {
+        let (mut start, mut length) = ([0; 8], [0; 4]);
+        input.read_exact(&mut start).at(path)?;
+        let known = start.starts_with(MAGIC) && (1..=3).contains(&start[6]);
+        require!(known, path, "this is not a .npy file of version 1, 2 or 3");
+        let width = if start[6] == 1 { 2 } else { 4 };
+        input.read_exact(&mut length[..width]).at(path)?;
+        let (length, most) = (u32::from_le_bytes(length) as usize, limits::HEADER_BYTES);
+        require!(length <= most, path, "a header of {length} bytes is over the limit of {most}");
+        let mut header = vec![0; length];
+        input.read_exact(&mut header).at(path)?;
+        let header: String = String::from_utf8_lossy(&header).replace('"', "'").replace(' ', "");
+
+        let descr = field(&header, "descr").unwrap_or_default();
+        require!(!descr.starts_with('['), path, "the array has named fields; save a plain array");
+        let pickled = descr.starts_with("'|O");
+        require!(
+            !pickled,
+            path,
+            "the array holds pickled objects; save it with astype(float) or astype(str)"
+        );
+        let (dtype, fortran_order, shape) =
+            parse(&header).ok_or_else(|| invalid(path, "the .npy header is malformed"))?;
+        Ok(Self { dtype, fortran_order, shape, bytes: (start.len() + width + length) as u64 })
     }
-    Ok(Array { shape, elements })
+
+    pub fn decode(self, body: Body) -> Result<Array> {
+        let (mut elements, shape) = (body.decode(self.dtype, &self.shape)?, self.shape);
+        if self.fortran_order {
+            let strides: Vec<usize> =
+                (0..shape.len()).map(|at| shape[..at].iter().product()).collect();
+            elements = elements.gather(&shape, &strides);
+        }
+        Ok(Array { shape, elements })
+    }
 }
 
 /// What follows a key in the header's dictionary.

@@ -3,8 +3,9 @@
 use super::npy::MAGIC;
 use crate::error::At;
 use crate::{Labels, Result, limits};
+use bytemuck::cast_slice;
 use deepdict_core::{Real, SparseCodes, View, check, files};
-use std::io::{self, Write};
+use std::io::{self, BufRead, Seek, Write};
 use std::path::Path;
 use zip::write::SimpleFileOptions;
 
@@ -35,28 +36,6 @@ pub fn write_matrix<'a, T: Real>(
     write_file(path.as_ref(), 'f', &[rows.rows(), rows.columns()], rows.values())
 }
 
-/// Writes a `.npy` matrix with this many `rows`, which `produce` hands over a few at a time.
-pub fn write_rows(
-    path: impl AsRef<Path>,
-    rows: usize,
-    produce: impl FnOnce(&mut dyn FnMut(View) -> io::Result<()>) -> io::Result<()>,
-) -> Result<()> {
-    let written = files::replace(path.as_ref(), |out| {
-        let (mut done, mut columns) = (0, None);
-        produce(&mut |block| {
-            if columns.is_none() {
-                write_array::<f32>(out, 'f', &[rows, block.columns()], &[])?;
-            }
-            let columns = *columns.get_or_insert(block.columns());
-            check::size("values in a row", columns, block.columns()).map_err(io::Error::other)?;
-            done += block.rows();
-            out.write_all(bytemuck::cast_slice(block.values()))
-        })?;
-        check::size("rows", rows.max(1), done).map_err(io::Error::other)
-    });
-    written.at(path.as_ref())
-}
-
 /// Writes each sample's class as a `.npy` file: `int64` if all classes are numbers, else text.
 pub fn write_labels(path: impl AsRef<Path>, labels: &Labels) -> Result<()> {
     let (path, classes, shape) = (path.as_ref(), labels.classes(), [labels.indices().len()]);
@@ -71,7 +50,7 @@ pub fn write_labels(path: impl AsRef<Path>, labels: &Labels) -> Result<()> {
         samples.try_for_each(|class| {
             let mut points: Vec<u32> = classes[class].chars().map(u32::from).collect();
             points.resize(width, 0);
-            out.write_all(bytemuck::cast_slice(&points))
+            out.write_all(cast_slice(&points))
         })
     });
     written.at(path)
@@ -80,28 +59,51 @@ pub fn write_labels(path: impl AsRef<Path>, labels: &Labels) -> Result<()> {
 /// Writes codes as an `.npz` file that `scipy.sparse.load_npz` reads.
 pub fn write_sparse<T: Real>(path: impl AsRef<Path>, codes: &SparseCodes<T>) -> Result<()> {
     check::count("the number of atoms", codes.columns(), i32::MAX as usize)?;
-    let path = path.as_ref();
     let offsets: Vec<i64> = codes.offsets().iter().map(|&offset| offset as i64).collect();
-    let nonzeros = [codes.values().len()];
-    let options = SimpleFileOptions::default()
-        .compression_method(zip::CompressionMethod::Stored)
-        .large_file(true);
-    let written = files::replace(path, |out| {
+    let parts = Csr::bytes(codes, &offsets).map(|bytes| Box::new(bytes) as Box<dyn BufRead>);
+    let csr = Csr { shape: [codes.rows(), codes.columns()], nonzeros: codes.values().len(), parts };
+    files::replace(path.as_ref(), |out| csr.write::<T>(out)).at(path.as_ref())
+}
+
+/// A matrix in compressed sparse rows.
+pub(super) struct Csr<'a> {
+    pub shape: [usize; 2],
+    pub nonzeros: usize,
+    /// The bytes of the indices, the offsets and the values.
+    pub parts: [Box<dyn BufRead + 'a>; 3],
+}
+
+impl<'a> Csr<'a> {
+    pub fn bytes<T: Real>(codes: &'a SparseCodes<T>, offsets: &'a [i64]) -> [&'a [u8]; 3] {
+        [cast_slice(codes.indices()), cast_slice(offsets), cast_slice(codes.values())]
+    }
+
+    pub fn write<T>(self, out: &mut (impl Write + Seek)) -> io::Result<()> {
+        let Self { shape, nonzeros, parts: [indices, offsets, values] } = self;
+        let sides = shape.map(|side| side as i64);
+        let arrays: [(_, _, _, &[usize], Box<dyn BufRead>); 5] = [
+            ("indices.npy", 'i', 4, &[nonzeros], indices),
+            ("indptr.npy", 'i', 8, &[shape[0] + 1], offsets),
+            ("format.npy", 'S', 3, &[], Box::new(&b"csr"[..])),
+            ("shape.npy", 'i', 8, &[2], Box::new(cast_slice::<_, u8>(&sides))),
+            ("data.npy", 'f', size_of::<T>(), &[nonzeros], values),
+        ];
+        let options = SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored)
+            .large_file(true);
         let mut zip = zip::ZipWriter::new(out);
-        zip.start_file("indices.npy", options)?;
-        write_array(&mut zip, 'i', &nonzeros, codes.indices())?;
-        zip.start_file("indptr.npy", options)?;
-        write_array(&mut zip, 'i', &[offsets.len()], &offsets)?;
-        zip.start_file("format.npy", options)?;
-        write_array(&mut zip, 'S', &[], &[*b"csr"])?;
-        zip.start_file("shape.npy", options)?;
-        write_array(&mut zip, 'i', &[2], &[codes.rows() as i64, codes.columns() as i64])?;
-        zip.start_file("data.npy", options)?;
-        write_array(&mut zip, 'f', &nonzeros, codes.values())?;
-        zip.finish()?;
-        Ok(())
-    });
-    written.at(path)
+        for (name, kind, width, shape, mut bytes) in arrays {
+            zip.start_file(name, options)?;
+            write_header(&mut zip, kind, width, shape)?;
+            // `io::copy` would cut these into writes of 8 KiB.
+            while let piece @ [_, ..] = bytes.fill_buf()? {
+                zip.write_all(piece)?;
+                let used = piece.len();
+                bytes.consume(used);
+            }
+        }
+        Ok(zip.finish().map(drop)?)
+    }
 }
 
 fn write_file<E: bytemuck::Pod>(
@@ -113,20 +115,19 @@ fn write_file<E: bytemuck::Pod>(
     check::count("the number of dimensions", shape.len(), limits::DIMENSIONS)?;
     let count = shape.iter().fold(1usize, |count, &side| count.saturating_mul(side));
     check::size("values in the array", count, values.len())?;
-    files::replace(path, |out| write_array(out, kind, shape, values)).at(path)
+    let written = files::replace(path, |out| {
+        write_header(out, kind, size_of::<E>(), shape)?;
+        out.write_all(cast_slice(values))
+    });
+    written.at(path)
 }
 
-fn write_array<E: bytemuck::Pod>(
+pub(super) fn write_header(
     out: &mut dyn Write,
     kind: char,
+    size: usize,
     shape: &[usize],
-    values: &[E],
 ) -> io::Result<()> {
-    write_header(out, kind, size_of::<E>(), shape)?;
-    out.write_all(bytemuck::cast_slice(values))
-}
-
-fn write_header(out: &mut dyn Write, kind: char, size: usize, shape: &[usize]) -> io::Result<()> {
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
     let sides: String = shape.iter().map(|side| format!("{side}, ")).collect();
     let descr = format!("{order}{kind}{size}");

@@ -179,5 +179,5 @@ fn checksum<D: Digest>(file: &Path) -> Result<String> {
         let used = chunk.len();
         input.consume(used);
     }
-    Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(digest.finalize()))
 }

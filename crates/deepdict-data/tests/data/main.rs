@@ -5,6 +5,7 @@ mod batches;
 mod images;
 mod known;
 mod mutations;
+mod streams;
 mod tables;
 mod variations;
 
