@@ -2,43 +2,19 @@
 
 use crate::context::Context;
 use crate::progress::Interrupted;
+use crate::ranks;
 use crate::report::timed;
+use crate::stop::StopRequest;
 use anyhow::{Result, bail};
-use deepdict_core::Progress;
-use deepdict_hierarchy::Run;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use deepdict_core::{Error::Cancelled, Progress, Update};
+use deepdict_hierarchy::{Error, Run};
+use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
-
-/// While this lives, Ctrl-C and `kill` ask to stop, and do not end the process.
-struct StopRequest {
-    asked: Arc<AtomicBool>,
-    dropped: Arc<AtomicBool>,
-}
-
-impl StopRequest {
-    fn listen() -> Result<Self> {
-        let request = Self { asked: Arc::default(), dropped: Arc::default() };
-        // Not SIGHUP: catching it would stop a run under nohup.
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, request.dropped.clone())?;
-            signal_hook::flag::register(signal, request.asked.clone())?;
-        }
-        Ok(request)
-    }
-}
-
-impl Drop for StopRequest {
-    fn drop(&mut self) {
-        self.dropped.store(true, SeqCst);
-    }
-}
 
 /// Takes the run's remaining steps, then calls `finish`. Gives the seconds spent in the steps.
 ///
-/// The checkpoint is removed when `finish` has succeeded.
+/// The checkpoint is removed when `finish` has succeeded. Only rank 0 calls it, or saves.
 pub fn drive(
     run: &mut Run,
     checkpoint: &Path,
@@ -46,40 +22,51 @@ pub fn drive(
     context: &Context,
     finish: impl FnOnce(&Run) -> Result<()>,
 ) -> Result<f64> {
-    let (stop, mut progress) = (StopRequest::listen()?, context.progress());
-    let mut holds_work = run.trainer().steps_done() > 0;
+    let (stop, mut bar) = (StopRequest::listen()?, context.progress());
+    let (team, leads, done) = (context.team(), context.leads(), run.trainer().steps_done());
+    // Once they agree, every rank has looked for the old checkpoint, and a new one may be written.
+    ranks::agree(&*team, "the steps already taken", done)?;
+    let save = |run: &Run| if leads { run.save_checkpoint(checkpoint) } else { Ok(()) };
+    let (mut holds_work, mut seconds) = (done > 0, 0.0);
     if !holds_work {
         // A full disk shows now, and --resume has the run's identity to compare from the start.
-        run.save_checkpoint(checkpoint)?;
+        save(run)?;
     }
-    let (mut last_saved, mut seconds) = (Instant::now(), 0.0);
-    while !run.is_finished() {
-        if stop.asked.load(SeqCst) {
-            run.save_checkpoint(checkpoint)?;
+    loop {
+        let last_saved = Instant::now();
+        let mut watch = |update: Update| {
+            bar.update(update)?;
+            let due =
+                update.done < update.total && last_saved.elapsed().as_secs_f64() >= seconds_between;
+            if due || stop.is_asked() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let (outcome, took) = timed(|| run.finish(&mut watch));
+        seconds += took;
+        match outcome {
+            Ok(()) => break,
+            Err(Error::Core(Cancelled)) => {}
+            Err(error) => {
+                if leads && !holds_work {
+                    let _ = std::fs::remove_file(checkpoint);
+                }
+                return Err(error.into());
+            }
+        }
+        if team.any(stop.is_asked())? {
+            save(run)?;
+            // The launcher may end the job as soon as one rank exits.
+            team.any(true)?;
             let saved = checkpoint.display();
             bail!(Interrupted(format!("saved {saved}. Add --resume to the command to go on")));
         }
-        if last_saved.elapsed().as_secs_f64() >= seconds_between {
-            match run.save_checkpoint(checkpoint) {
-                Ok(()) => holds_work = true,
-                // Stopping would lose the work for certain.
-                Err(error) => context.note(format_args!("warning: no new checkpoint: {error}")),
-            }
-            last_saved = Instant::now();
+        match save(run) {
+            Ok(()) => holds_work = true,
+            // Stopping would lose the work for certain.
+            Err(error) => context.note(format_args!("warning: no new checkpoint: {error}")),
         }
-        let (stepped, took) = timed(|| run.step());
-        if stepped.is_err() && !holds_work {
-            let _ = std::fs::remove_file(checkpoint);
-        }
-        stepped?;
-        seconds += took;
-        let trainer = run.trainer();
-        progress.report(
-            "training",
-            trainer.steps_done(),
-            trainer.total_steps(),
-            Some(trainer.loss()),
-        )?;
+    }
+    if !leads {
+        return Ok(seconds);
     }
     if let Err(error) = finish(run) {
         let _ = run.save_checkpoint(checkpoint);

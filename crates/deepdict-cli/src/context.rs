@@ -1,10 +1,13 @@
 //! The flags that every command takes.
 
 use crate::progress::Bar;
+use crate::ranks::{self, Job};
 use anyhow::Result;
 use deepdict_cli::Device;
+use deepdict_core::{Alone, Team};
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -12,6 +15,9 @@ pub struct Context {
     /// Threads to use; results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Larger .npy files and image folders are read as they are needed; results do not depend on it
+    #[arg(long, global = true, value_name = "MIB", default_value_t = 256)]
+    memory: usize,
     /// Seed of the random numbers [default: 0]
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
@@ -24,13 +30,32 @@ pub struct Context {
     /// Show no progress and no notes
     #[arg(long, short, global = true)]
     pub quiet: bool,
+    #[arg(skip = Arc::new(Alone) as Arc<dyn Job>)]
+    pub job: Arc<dyn Job>,
 }
 
 impl Context {
-    /// Starts the threads.
-    pub fn start(&self) -> Result<()> {
-        let threads = self.threads.map_or(0, usize::from);
+    /// Joins any other ranks, if the command `shares` its work, and starts the threads.
+    pub fn start(&mut self, shares: bool) -> Result<()> {
+        self.job = ranks::join(shares)?;
+        self.quiet |= !self.leads();
+        let threads = self.threads.map(usize::from).or(self.job.cores()).unwrap_or(0);
         Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
+    }
+
+    /// The bytes of samples that may be held in memory.
+    pub fn memory(&self) -> usize {
+        self.memory.saturating_mul(1 << 20)
+    }
+
+    /// The ranks that share the work.
+    pub fn team(&self) -> Arc<dyn Team> {
+        self.job.clone()
+    }
+
+    /// Whether this is rank 0, which alone writes and prints.
+    pub fn leads(&self) -> bool {
+        self.job.rank() == 0
     }
 
     /// A callback that shows progress on standard error, until it is dropped.

@@ -4,7 +4,7 @@ use crate::config_file::Input;
 use crate::context::Context;
 use crate::output;
 use anyhow::{Context as _, Result, bail};
-use deepdict_data::{Dataset, Known, LabelUse, Part, Reader, Recipe, Store};
+use deepdict_data::{Known, LabelUse, Part, Reader, Recipe, Store, StreamedDataset};
 use deepdict_hierarchy::Model;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -23,8 +23,8 @@ pub fn locate(base: &Path, name: &Path, context: &Context) -> Result<PathBuf> {
 }
 
 /// Opens data with progress, and says which images it passed over.
-pub fn open(path: &Path, reader: &Reader, context: &Context) -> Result<Dataset> {
-    let data = reader.open(path, &mut context.progress())?;
+pub fn open(path: &Path, reader: &Reader, context: &Context) -> Result<StreamedDataset> {
+    let data = reader.stream(path, context.memory(), &mut context.progress())?;
     if let all @ [first, ..] = data.skipped() {
         context.note(format_args!(
             "skipped {} image(s) in no class folder or in an unsupported format, such as {first:?}",
@@ -81,7 +81,7 @@ impl ModelAndData {
         labels: Option<LabelFlags>,
         output: Option<&Path>,
         context: &Context,
-    ) -> Result<(Model, Dataset)> {
+    ) -> Result<(Model, StreamedDataset)> {
         if let Some(output) = output {
             output::check(output, &[&self.model, &self.data])?;
         }

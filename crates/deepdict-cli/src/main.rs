@@ -8,8 +8,10 @@ mod config_file;
 mod context;
 mod data;
 mod output;
+mod ranks;
 mod report;
 mod rows;
+mod stop;
 mod suggest;
 mod training_data;
 
@@ -40,9 +42,20 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, context } = Cli::parse();
-    let outcome = context.start().and_then(|()| command.run(&context)?.print(context.json));
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    let _ = writeln!(std::io::stderr(), "error: {error:#}");
-    ExitCode::from(if error.is::<progress::Interrupted>() { 130 } else { 1 })
+    let Cli { command, mut context } = Cli::parse();
+    let shares = matches!(command, Command::Learn(_) | Command::Train(_));
+    let report = context.start(shares).and_then(|()| command.run(&context));
+    let print =
+        |report: report::Report| if context.leads() { report.print(context.json) } else { Ok(()) };
+    let Err(error) = report.and_then(print) else { return ExitCode::SUCCESS };
+    let complain = |rank: &str| drop(writeln!(std::io::stderr(), "error: {rank}{error:#}"));
+    if error.is::<progress::Interrupted>() {
+        if context.leads() {
+            complain("");
+        }
+        return ExitCode::from(130);
+    }
+    complain(&ranks::wait_to_complain());
+    context.job.abort();
+    ExitCode::FAILURE
 }

@@ -1,14 +1,18 @@
-//! Checks on an output path, made before any work starts.
+//! Output paths, which are checked before any work starts.
 
 use anyhow::{Context, Result, ensure};
-use deepdict_core::files;
+use deepdict_core::{Real, files};
+use deepdict_data::RowWriter;
 use std::path::{Path, PathBuf};
 
 /// Fails if `output` cannot be written, or if writing it would replace one of the `inputs`.
 pub fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
     let name = output.display();
     for input in inputs {
-        ensure!(!is_read(output, input), "the output {name} is also an input; choose another name");
+        ensure!(
+            !is_read(output, input),
+            "the output {name} is also an input, or lies among its files; choose another name"
+        );
     }
     if let Some(folder) = output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
         ensure!(folder.is_dir(), "cannot write {name}: there is no folder {}", folder.display());
@@ -25,9 +29,25 @@ pub fn extension(output: &Path, known: &[&'static str]) -> Result<&'static str> 
     })
 }
 
+/// Whether `file` is, or would be, directly in `folder`.
+pub fn lies_in(file: &Path, folder: &Path) -> bool {
+    let parent = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
+    folder.is_dir() && same_file::is_same_file(parent, folder).unwrap_or(false)
+}
+
+/// Starts a dense `.npy` or a sparse `.npz` file, as the name says.
+pub fn rows<T: Real>(output: &Path, count: usize) -> Result<RowWriter<T>> {
+    let dense = extension(output, &["npy", "npz"])? == "npy";
+    Ok(if dense { RowWriter::dense(output, count)? } else { RowWriter::sparse(output, count)? })
+}
+
 fn is_read(output: &Path, input: &Path) -> bool {
     if !output.is_file() {
-        return false;
+        // The next run would take it for a shard.
+        let is_array = extension(output, &["npy"]).is_ok();
+        return is_array
+            && lies_in(output, input)
+            && deepdict_data::is_data_file(&input.join("new.npy"));
     }
     if input.is_file() {
         return same_file::is_same_file(output, input).unwrap_or(false);
@@ -35,7 +55,8 @@ fn is_read(output: &Path, input: &Path) -> bool {
     let (Ok(output), Ok(folder)) = (output.canonicalize(), input.canonicalize()) else {
         return false;
     };
-    output.starts_with(folder) && deepdict_data::is_data_file(&output)
+    output.starts_with(&folder)
+        && deepdict_data::is_data_file(&folder.join(output.file_name().unwrap_or_default()))
 }
 
 /// `path` with a suffix after its whole name.

@@ -32,11 +32,16 @@ impl Report {
 
     pub fn print(self, json: bool) -> Result<()> {
         let text = if json { format!("{}\n", Value::Object(self.fields)) } else { self.text };
-        match std::io::stdout().write_all(text.as_bytes()) {
-            // The reader, such as `head`, has all that it wants.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => written.context("cannot print the result"),
-        }
+        printed(std::io::stdout().write_all(text.as_bytes()))
+    }
+}
+
+/// The outcome of writing to standard output.
+pub fn printed(written: std::io::Result<()>) -> Result<()> {
+    match written {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print the result"),
     }
 }
 

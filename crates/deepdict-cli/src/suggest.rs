@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use deepdict_core::{Shape, Source};
-use deepdict_data::Dataset;
+use deepdict_data::StreamedDataset;
 
 /// Image files are scaled down to this many pixels along their longer side.
 const LONGEST_SIDE: usize = 64;
@@ -19,7 +19,7 @@ pub fn image_shape(shape: Shape) -> Shape {
 }
 
 /// The commented TOML for layers, preprocessing, classifier and training.
-pub fn settings(data: &Dataset) -> Result<String> {
+pub fn settings(data: &StreamedDataset) -> Result<String> {
     let shape = if data.recipe().resize { image_shape(data.shape()) } else { data.shape() };
     let (count, flat) = (data.count(), shape.positions() == 1);
     let values = if flat { shape.channels.max(256) } else { shape.positions() };
@@ -39,7 +39,7 @@ pub fn settings(data: &Dataset) -> Result<String> {
     ))
 }
 
-fn for_signals(data: &Dataset) -> Result<String> {
+fn for_signals(data: &StreamedDataset) -> Result<String> {
     let atoms = (4 * data.shape().channels).clamp(64, 256);
     let standardise = if share_a_unit(data)? { "overall" } else { "channels" };
     Ok(format!(
@@ -57,7 +57,7 @@ fn for_signals(data: &Dataset) -> Result<String> {
 
 /// Whether there are many features, and most span about as much as the widest: pixels or samples
 /// of one signal, whose quiet features should stay quiet.
-fn share_a_unit(data: &Dataset) -> Result<bool> {
+fn share_a_unit(data: &StreamedDataset) -> Result<bool> {
     let features = data.shape().channels;
     let (mut sample, mut ranges) = (vec![0.0; features], vec![(f32::MAX, f32::MIN); features]);
     for index in 0..data.count() {

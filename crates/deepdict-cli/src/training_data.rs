@@ -4,7 +4,7 @@ use crate::config_file::Input;
 use crate::context::Context;
 use crate::data::{self, LabelFlags};
 use anyhow::{Context as _, Result};
-use deepdict_data::{Dataset, LabelUse, Reader};
+use deepdict_data::{LabelUse, Reader, StreamedDataset};
 use deepdict_hierarchy::Config;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -50,7 +50,7 @@ impl TrainingData {
         limit: Option<NonZeroUsize>,
         labels: LabelUse,
         context: &Context,
-    ) -> Result<Dataset> {
+    ) -> Result<StreamedDataset> {
         let reader = Reader {
             limit: limit.map(usize::from),
             labels,
@@ -58,6 +58,10 @@ impl TrainingData {
             label_file: self.input.labels,
             ..Reader::default()
         };
-        data::open(&data::locate(&self.base, &self.name, context)?, &reader, context)
+        let data = data::open(&data::locate(&self.base, &self.name, context)?, &reader, context)?;
+        if !data.is_in_memory() {
+            context.note("the samples are larger than --memory, so every pass reads their files");
+        }
+        Ok(data)
     }
 }

@@ -50,7 +50,7 @@ impl Denoise {
             return self.picture(context);
         }
         output::extension(&self.output, &["npy"])?;
-        let array = Rows::read(&self.image)?;
+        let array = Rows::open(&self.image)?;
         if array.is_double() {
             self.array::<f64>(array, context)
         } else {

@@ -5,9 +5,10 @@ use crate::context::Context;
 use crate::output;
 use crate::report::{Report, timed};
 use crate::rows::Rows;
-use anyhow::{Result, ensure};
-use deepdict_coders::{AnyCoder, Coder, Encoded};
-use deepdict_core::{Dictionary, Error, Progress, Real, SparseCodes, View};
+use crate::stop;
+use anyhow::Result;
+use deepdict_coders::{AnyCoder, Coder, Nan};
+use deepdict_core::{Dictionary, Error, Real};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -15,15 +16,11 @@ Examples:
   deepdict encode patches.npy --dictionary atoms.npy --coder ormp --nonzeros 8 --output codes.npz
   deepdict encode patches.npy --dictionary atoms.npy --coder elastic-net --l1 0.15 --output codes.npy";
 
-/// Products of a signal's and an atom's values between reports of progress: about a second's work.
-const BLOCK_PRODUCTS: usize = 1 << 34;
-const LEAST_BLOCK_ROWS: usize = 4096;
-
 /// Find the codes of signals on a dictionary
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Encode {
-    /// Signals, one in each row: .npy, .npz or .csv
+    /// Signals, one in each row: .npy, .npz, .csv, or a folder of .npy shards
     signals: PathBuf,
     /// Atoms, one in each row, of any length
     #[arg(long, value_name = "FILE")]
@@ -41,14 +38,15 @@ pub struct Encode {
 impl Encode {
     pub fn run(self, context: &Context) -> Result<Report> {
         let coder = self.coder.coder()?;
-        let dense = output::extension(&self.output, &["npy", "npz"])? == "npy";
+        output::extension(&self.output, &["npy", "npz"])?;
         output::check(&self.output, &[&self.signals, &self.dictionary])?;
-        let (atoms, signals) = (Rows::read(&self.dictionary)?, Rows::read(&self.signals)?);
+        let (atoms, signals) = (Rows::open(&self.dictionary)?, Rows::open(&self.signals)?);
+        signals.check_apart(&[&self.dictionary, &self.output])?;
         signals.check_width(&atoms)?;
         if signals.is_double() || atoms.is_double() {
-            self.encode::<f64>(coder, signals, atoms, dense, context)
+            self.encode::<f64>(coder, signals, atoms, context)
         } else {
-            self.encode::<f32>(coder, signals, atoms, dense, context)
+            self.encode::<f32>(coder, signals, atoms, context)
         }
     }
 
@@ -57,29 +55,39 @@ impl Encode {
         coder: AnyCoder,
         signals: Rows,
         atoms: Rows,
-        dense: bool,
         context: &Context,
     ) -> Result<Report> {
-        let signals = signals.with_gaps::<T>(self.missing)?;
+        let nan = if self.missing { Nan::Missing } else { Nan::Refused };
+        let signals = signals.stream::<T>(nan, context.memory())?;
         let dictionary = Dictionary::new(atoms.finite()?)?;
         let (rows, atoms) = (signals.rows(), dictionary.size());
-        let fits = || Vec::<T>::new().try_reserve_exact(rows.saturating_mul(atoms)).is_ok();
-        ensure!(!dense || fits(), "{rows} × {atoms} dense codes do not fit in memory; write .npz");
-        let (encoded, seconds) =
-            timed(|| self.in_blocks(coder, &dictionary, signals.view(), context));
-        let encoded = encoded?;
-        if dense {
-            deepdict_data::write_matrix(&self.output, &encoded.to_dense())?;
-        } else {
-            deepdict_data::write_sparse(&self.output, &encoded)?;
-        }
-        let missed = encoded.unconverged.len();
-        if let Some(first) = encoded.unconverged.first() {
+        let (mut nonzeros, mut missed, mut first_missed) = (0, 0, None);
+        let seconds = stop::while_writing(context, |progress| {
+            let (mut writer, mut writing) = (output::rows(&self.output, rows)?, 0.0);
+            let (done, seconds) = timed(|| {
+                coder.prepare(&dictionary)?.encode_into(&*signals, nan, progress, |first, block| {
+                    nonzeros += block.values().len();
+                    missed += block.unconverged.len();
+                    first_missed =
+                        first_missed.or(block.unconverged.first().map(|row| first + row));
+                    let (written, took) = timed(|| writer.push_sparse(&block));
+                    writing += took;
+                    Ok(written?)
+                })
+            });
+            done.map_err(|error| match error {
+                Error::Source(_) => error.into(),
+                _ => anyhow::Error::from(error).context(self.signals.display().to_string()),
+            })?;
+            writer.finish()?;
+            Ok(seconds - writing)
+        })?;
+        if let Some(first) = first_missed {
             context.note(format!(
                 "{missed} signals, from row {first} on, missed the coder's goal and hold the best codes found"
             ));
         }
-        let nonzeros = encoded.values().len() as f64 / rows as f64;
+        let nonzeros = nonzeros as f64 / rows as f64;
         Ok(Report::new(seconds)
             .field("signals", rows)
             .field("atoms", atoms)
@@ -89,39 +97,5 @@ impl Encode {
                 "Wrote {rows} × {atoms} codes to {}, with {nonzeros:.1} nonzeros a signal, in {seconds:.2} s",
                 self.output.display()
             )))
-    }
-
-    fn in_blocks<T: Real>(
-        &self,
-        coder: AnyCoder,
-        dictionary: &Dictionary<T>,
-        signals: View<T>,
-        context: &Context,
-    ) -> Result<Encoded<T>> {
-        let (encoder, mut progress) = (coder.prepare(dictionary)?, context.progress());
-        let size = (BLOCK_PRODUCTS / dictionary.atoms().values().len()).max(LEAST_BLOCK_ROWS);
-        let mut whole =
-            Encoded { codes: SparseCodes::new(dictionary.size()), unconverged: Vec::new() };
-        for first in (0..signals.rows()).step_by(size) {
-            progress.report("coding", first, signals.rows(), None)?;
-            let block = signals.slice(first..first + size);
-            let part = if self.missing {
-                let observed: Vec<bool> = block.values().iter().map(|x| !x.is_nan()).collect();
-                encoder.encode_masked(block, &observed)
-            } else {
-                encoder.encode(block)
-            };
-            let place = |error: Error| {
-                anyhow::anyhow!("{}, counting rows from {first}: {error}", self.signals.display())
-            };
-            let part = part.map_err(place)?;
-            if first == 0 {
-                whole = part;
-            } else {
-                whole.codes.append(&part);
-                whole.unconverged.extend(part.unconverged.iter().map(|row| first + row));
-            }
-        }
-        Ok(whole)
     }
 }

@@ -8,7 +8,7 @@ use crate::report::Report;
 use crate::{output, suggest};
 use anyhow::{Context as _, Result, ensure};
 use deepdict_core::{Source, files};
-use deepdict_data::{Dataset, LabelUse, Reader};
+use deepdict_data::{LabelUse, Reader, StreamedDataset};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use toml::Value;
@@ -101,7 +101,7 @@ fn name_in_config(path: &Path, config: Option<&Path>) -> Result<Value> {
     Ok(name.to_str().with_context(|| format!("a config cannot hold the name {name:?}"))?.into())
 }
 
-fn input_table(dataset: &Dataset, labels: Option<Value>) -> String {
+fn input_table(dataset: &StreamedDataset, labels: Option<Value>) -> String {
     let (recipe, mut lines) = (dataset.recipe(), String::new());
     if recipe.resize {
         let shape = suggest::image_shape(dataset.shape());

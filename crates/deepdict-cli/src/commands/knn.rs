@@ -49,7 +49,7 @@ impl Knn {
         output::extension(&self.output, &["npy"])?;
         output::check(&self.output, &[&self.queries, &self.train, &self.labels])?;
         let labels = deepdict_data::read_labels(&self.labels)?;
-        let (queries, train) = (Rows::read(&self.queries)?, Rows::read(&self.train)?);
+        let (queries, train) = (Rows::open(&self.queries)?, Rows::open(&self.train)?);
         queries.check_width(&train)?;
         let (classes, seconds) = if queries.is_double() || train.is_double() {
             self.classify::<f64>(queries, train, &labels, context)?

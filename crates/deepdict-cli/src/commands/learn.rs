@@ -2,11 +2,11 @@
 
 use crate::coder::CoderFlags;
 use crate::context::Context;
-use crate::output;
 use crate::report::{Report, timed};
 use crate::rows::Rows;
+use crate::{output, ranks};
 use anyhow::{Context as _, Result, ensure};
-use deepdict_coders::{AnyCoder, Coder};
+use deepdict_coders::{AnyCoder, Coder, Nan};
 use deepdict_core::{Dictionary, Real};
 use deepdict_learners::{Learner, Method, Start, Stop};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Learn {
-    /// Signals, one in each row: .npy, .npz or .csv
+    /// Signals, one in each row: .npy, .npz, .csv, or a folder of .npy shards
     signals: PathBuf,
     /// How atoms are updated
     #[arg(long, ignore_case = true)]
@@ -70,9 +70,13 @@ impl Learn {
         output::extension(&self.output, &["npy"])?;
         let inputs: Vec<&Path> =
             [&*self.signals].into_iter().chain(self.start.as_deref()).collect();
-        output::check(&self.output, &inputs)?;
-        let signals = Rows::read(&self.signals)?;
+        if context.leads() {
+            output::check(&self.output, &inputs)?;
+        }
+        let signals = Rows::open(&self.signals)?;
+        signals.check_apart(&[&inputs[1..], &[&self.output]].concat())?;
         let learner = self.learner(coder, &signals)?.seed(context.seed.unwrap_or(0));
+        let learner = learner.in_team(context.team());
         if signals.is_double() {
             self.learn::<f64>(&learner, coder, signals, context)
         } else {
@@ -83,7 +87,7 @@ impl Learn {
     fn learner(&self, coder: AnyCoder, signals: &Rows) -> Result<Learner> {
         let (mut atoms, mut start) = (self.atoms, Start::Samples);
         if let Some(path) = &self.start {
-            let given = Rows::read(path)?;
+            let given = Rows::open(path)?;
             given.check_width(signals)?;
             let given = Dictionary::new(given.finite()?)?;
             (atoms, start) = (atoms.or(Some(given.size())), Start::Given(given));
@@ -113,9 +117,13 @@ impl Learn {
         signals: Rows,
         context: &Context,
     ) -> Result<Report> {
-        let signals = signals.finite::<T>()?;
-        let (learned, seconds) = timed(|| learner.fit_with(&signals, &mut context.progress()));
+        let signals = signals.stream::<T>(Nan::Refused, context.memory())?;
+        ranks::agree(&*context.team(), "the bytes of signals", signals.bytes())?;
+        let (learned, seconds) = timed(|| learner.fit_from(&*signals, &mut context.progress()));
         let learned = learned?;
+        if !context.leads() {
+            return Ok(Report::default());
+        }
         let cause = if coder.penalty().l1 > 0.0 { "--l1" } else { "--max-residual" };
         ensure!(
             learned.history.is_empty() || learned.nonzeros > 0.0,
@@ -125,6 +133,12 @@ impl Learn {
             let count = learned.unconverged;
             context.note(format!(
                 "the coder missed its goal on {count} signals in the last iteration"
+            ));
+        }
+        let pass = learner.iterations_in_a_pass(signals.rows());
+        if self.iterations.is_none() && learned.history.len() < pass / 10 {
+            context.note(format!(
+                "learning saw under a tenth of the signals; --iterations {pass} takes each once"
             ));
         }
         deepdict_data::write_matrix(&self.output, learned.atoms())?;

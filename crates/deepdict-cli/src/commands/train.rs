@@ -6,10 +6,10 @@ use crate::context::Context;
 use crate::data::LabelFlags;
 use crate::report::{Report, timed};
 use crate::training_data::TrainingData;
-use crate::{checkpoints, output};
+use crate::{checkpoints, output, ranks};
 use anyhow::{Context as _, Result, ensure};
 use deepdict_core::{Source, Subset};
-use deepdict_data::{Dataset, LabelUse};
+use deepdict_data::{LabelUse, StreamedDataset};
 use deepdict_hierarchy::{
     Config, Labelled, Method, Model, Run, stratified_split, train, train_unlabelled,
 };
@@ -67,6 +67,10 @@ impl Train {
             !greedy || self.epochs.is_none(),
             "--epochs does not apply with method = \"greedy\"; set each layer's iterations"
         );
+        ensure!(
+            !greedy || context.team().size() == 1,
+            "a greedy hierarchy trains in one process; ranks share only supervised training"
+        );
         config.training.epochs = self.epochs.unwrap_or(config.training.epochs);
         config.validation = self.validation.unwrap_or(config.validation);
         config.validate()?;
@@ -81,9 +85,11 @@ impl Train {
         let paths = data.paths();
         let inputs = paths.iter().chain([&self.config]).chain(&config.start_from);
         let inputs: Vec<&Path> = inputs.map(AsRef::as_ref).collect();
-        output::check(&self.output, &inputs)?;
-        output::check(&checkpoint, &inputs)?;
-        output::check(&picture, &[])?;
+        if context.leads() {
+            output::check(&self.output, &inputs)?;
+            output::check(&checkpoint, &inputs)?;
+            output::check(&picture, &[])?;
+        }
         if greedy {
             let dataset = data.open(self.limit, LabelUse::Optional, context)?;
             return train_greedy(&config, &dataset, [&self.output, &picture], context);
@@ -95,8 +101,9 @@ impl Train {
         );
 
         let dataset = data.open(self.limit, LabelUse::Required, context)?;
-        let mut run =
-            Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?.on(device)?;
+        ranks::agree(&*context.team(), "the number of samples", dataset.count())?;
+        let run = Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?;
+        let mut run = run.on(device)?.in_team(context.team())?;
         run.reading = serde_json::to_value(dataset.recipe())?;
         if self.resume && checkpoint.exists() {
             run.resume(&checkpoint)?;
@@ -117,6 +124,9 @@ impl Train {
         let save = |run: &Run| Ok(run.model().save(&self.output)?);
         let seconds =
             checkpoints::drive(&mut run, &checkpoint, self.checkpoint_seconds, context, save)?;
+        if !context.leads() {
+            return Ok(Report::default());
+        }
         let seen = run.trainer().samples_done() - seen_before;
         let accuracy = run.validation_accuracy(&mut context.progress())?;
         let outcome = Outcome { model: run.model(), seen, seconds, accuracy, held_out };
@@ -128,7 +138,7 @@ impl Train {
 
 fn train_greedy(
     config: &Config,
-    dataset: &Dataset,
+    dataset: &StreamedDataset,
     [output, picture]: [&Path; 2],
     context: &Context,
 ) -> Result<Report> {
@@ -155,7 +165,7 @@ fn train_greedy(
 }
 
 /// The data with its labels, if they can be classes.
-pub fn labelled(dataset: &Dataset) -> Result<Labelled<'_>> {
+pub fn labelled(dataset: &StreamedDataset) -> Result<Labelled<'_>> {
     let labels = dataset.labels().context("the data has no labels")?;
     let counts = labels.counts();
     let (classes, single) = (counts.len(), counts.iter().filter(|&&count| count == 1).count());

@@ -4,10 +4,9 @@ use crate::context::Context;
 use crate::data::ModelAndData;
 use crate::output;
 use crate::report::{Report, timed};
+use crate::stop;
 use anyhow::{Result, ensure};
-use deepdict_core::{Source, SparseCodes, View};
-use deepdict_data::{write_rows, write_sparse};
-use std::io;
+use deepdict_core::{Error, Source, View};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -31,36 +30,26 @@ pub struct Transform {
 
 impl Transform {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let sparse = output::extension(&self.output, &["npy", "npz"])? == "npz";
+        output::extension(&self.output, &["npy", "npz"])?;
         let (model, data) = self.input.load(None, Some(&self.output), context)?;
         let depth = model.depth();
         let exists = self.layer.is_none_or(|layer| (1..=depth).contains(&layer));
         ensure!(exists, "--layer must be from 1 to {depth}, the model's layers");
         let layer = self.layer.map(|layer| layer - 1);
 
-        let (mut seconds, mut columns) = (0.0, 0);
-        let mut produce = |take: &mut dyn FnMut(View) -> io::Result<()>| {
+        let mut columns = 0;
+        let seconds = stop::while_writing(context, |progress| {
+            let (mut writer, mut writing) = (output::rows(&self.output, data.count())?, 0.0);
             let mut take = |rows: View| {
-                let (taken, writing) = timed(|| take(rows));
-                (seconds, columns) = (seconds - writing, rows.columns());
-                Ok(taken?)
+                let (written, took) = timed(|| writer.push(rows));
+                (writing, columns) = (writing + took, rows.columns());
+                Ok(written.map_err(Error::from)?)
             };
-            let (done, in_all) =
-                timed(|| model.transform_into(&data, layer, &mut context.progress(), &mut take));
-            seconds += in_all;
-            done.map_err(io::Error::other)
-        };
-        if sparse {
-            let mut codes: Option<SparseCodes> = None;
-            produce(&mut |rows| {
-                let all = codes.get_or_insert_with(|| SparseCodes::new(rows.columns()));
-                all.append(&SparseCodes::from_dense(rows));
-                Ok(())
-            })?;
-            write_sparse(&self.output, &codes.unwrap_or_else(|| SparseCodes::new(0)))?;
-        } else {
-            write_rows(&self.output, data.count(), produce)?;
-        }
+            let (done, seconds) = timed(|| model.transform_into(&data, layer, progress, &mut take));
+            done?;
+            writer.finish()?;
+            Ok(seconds - writing)
+        })?;
         let (rows, path) = (data.count(), self.output.display());
         Ok(Report::new(seconds)
             .field("shape", vec![rows, columns])

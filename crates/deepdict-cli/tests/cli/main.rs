@@ -2,6 +2,8 @@
 
 mod greedy;
 mod own_data;
+mod ranks;
 mod signals;
+mod streaming;
 mod training;
 mod workbench;

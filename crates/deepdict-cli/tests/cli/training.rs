@@ -69,8 +69,8 @@ fn a_bad_output_is_found_before_the_data_is_read() {
 #[cfg(unix)]
 mod interruptions {
     use super::*;
-    use crate::workbench::assert_failed;
-    use std::process::{Child, Command, Stdio};
+    use crate::workbench::{assert_failed, signal};
+    use std::process::{Child, Stdio};
     use std::time::Duration;
 
     const LONG: &str = "train config.toml --output model --epochs 1500 --threads 1";
@@ -98,7 +98,7 @@ mod interruptions {
             child.wait().unwrap();
         }
         let mut child = start(&bench, "--resume --checkpoint-seconds 0");
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        signal("INT", child.id());
         assert_eq!(child.wait().unwrap().code(), Some(130));
 
         bench.fails(LONG, &["--resume", "--restart"]);
@@ -123,7 +123,7 @@ mod interruptions {
         let mut child = start(&bench, "--checkpoint-seconds 0");
         let first = bench.get("model.checkpoint");
         while bench.get("model.checkpoint") == first {}
-        Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+        signal("TERM", child.id());
         assert_eq!(child.wait().unwrap().code(), Some(130));
         let checkpoint = bench.get("model.checkpoint");
         assert_failed(&bench.after(FULL, &format!("{LONG} --resume")), &["too large", "--resume"]);

@@ -46,7 +46,7 @@ impl Workbench {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    fn inside(&self, program: &str) -> Command {
+    pub fn inside(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env("DEEPDICT_DATA", self.path("known"));
         command
@@ -88,6 +88,12 @@ pub fn assert_failed(output: &Output, words: &[&str]) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &[][..]), "{message}");
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+}
+
+#[cfg(unix)]
+pub fn signal(name: &str, process: u32) {
+    let script = format!("kill -{name} {process}");
+    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
 }
 
 /// Upright stripes for an even sample, and level ones for an odd one.

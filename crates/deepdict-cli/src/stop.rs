@@ -1,0 +1,53 @@
+//! Lets Ctrl-C and `kill` stop a command at a point of its choosing.
+
+use crate::context::Context;
+use crate::progress::Interrupted;
+use anyhow::{Result, bail};
+use deepdict_core::{Progress, Update};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+/// While this lives, Ctrl-C and `kill` ask to stop, and do not end the process.
+pub struct StopRequest {
+    asked: Arc<AtomicBool>,
+    dropped: Arc<AtomicBool>,
+}
+
+impl StopRequest {
+    pub fn listen() -> Result<Self> {
+        let request = Self { asked: Arc::default(), dropped: Arc::default() };
+        // Not SIGHUP: catching it would stop a run under nohup.
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, request.dropped.clone())?;
+            signal_hook::flag::register(signal, request.asked.clone())?;
+        }
+        Ok(request)
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.asked.load(SeqCst)
+    }
+}
+
+impl Drop for StopRequest {
+    fn drop(&mut self) {
+        self.dropped.store(true, SeqCst);
+    }
+}
+
+/// Runs `work` that writes as it goes. A request to stop cancels it, so no draft is left behind.
+pub fn while_writing<R>(
+    context: &Context,
+    work: impl FnOnce(&mut dyn Progress) -> Result<R>,
+) -> Result<R> {
+    let (stop, mut bar) = (StopRequest::listen()?, context.progress());
+    let outcome = work(&mut |update: Update| {
+        if stop.is_asked() { ControlFlow::Break(()) } else { bar.update(update) }
+    });
+    if outcome.is_err() && stop.is_asked() {
+        bail!(Interrupted("no file was written".into()));
+    }
+    outcome
+}
