@@ -2,7 +2,7 @@
 
 use deepdict_coders::{ElasticNet, Omp};
 use deepdict_core::{
-    Error, Matrix, Result, Signals, Silent, Summands, Team, Update, linalg, random,
+    Dictionary, Error, Matrix, Result, Signals, Silent, Summands, Team, Update, linalg, random,
 };
 use deepdict_learners::{Ksvd, Learner, Method, Online, Start};
 use std::ops::ControlFlow;
@@ -117,14 +117,12 @@ fn on_three_ranks<R: Send>(work: impl Fn(Arc<dyn Team>) -> R + Sync) -> Vec<R> {
 
 #[test]
 fn ranks_learn_one_process_s_atoms() {
-    let signals: Matrix<f64> = random::gaussian(1001, 10, &mut random::stream(3, 0));
-    // Repeated atoms must be replaced.
-    let repeats = Matrix::from_fn(20, 10, |atom, at| signals.row(atom % 15)[at]);
-    let starts = [
-        Start::Samples,
-        Start::SingularVectors,
-        Start::Given(deepdict_core::Dictionary::new(repeats).unwrap()),
-    ];
+    let mut signals: Matrix<f64> = random::gaussian(1001, 10, &mut random::stream(3, 0));
+    (0..1001).for_each(|row| signals.row_mut(row)[9] = 0.0);
+    // No signal uses the last five of these atoms, which must be replaced.
+    let atom = |atom, at| if atom < 15 { signals.row(atom)[at] } else { f64::from(at == 9) };
+    let given = Dictionary::new(Matrix::from_fn(20, 10, atom)).unwrap();
+    let starts = [Start::Samples, Start::SingularVectors, Start::Given(given)];
     let mut replaced = [0; 2];
     for (start, method) in starts.iter().flat_map(|s| [(s, Method::Mod), (s, Method::Online)]) {
         let learners = [
