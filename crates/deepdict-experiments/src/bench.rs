@@ -1,12 +1,17 @@
-//! The settings of a run, and the measuring of one cell under them.
+//! The settings of a run, and the measuring of one piece of work under them.
 
-use crate::cache::{Cache, Measurement};
+use crate::cache::Cache;
 use crate::data::Split;
 use crate::method::Method;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use deepdict_cli::progress::Bar;
-use serde::Serialize;
+use deepdict_network::Device;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// How much computing a table gets.
@@ -32,6 +37,12 @@ impl Budget {
     }
 }
 
+impl Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.pick("smoke", "quick", "full"))
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Options {
     /// How much computing to spend
@@ -43,7 +54,13 @@ pub struct Options {
     /// Where tables and finished cells go
     #[arg(long, value_name = "DIR", default_value = "results")]
     pub output: PathBuf,
-    /// Measure only the cells whose "ROW / COLUMN" holds one of these texts
+    /// The folder of stored models, which the quick budget uses where it can
+    #[arg(long, value_name = "DIR", default_value = "models")]
+    pub models: PathBuf,
+    /// Epochs for the deep networks on MNIST and CIFAR [default: the budget's]
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<NonZeroUsize>,
+    /// Measure only the cells of a table whose "ROW / COLUMN" holds one of these texts
     #[arg(long, value_name = "TEXT")]
     pub only: Vec<String>,
     /// Score on a held-out part of the training data, to choose settings without the test data
@@ -58,9 +75,9 @@ pub struct Options {
     /// Threads to use; results do not depend on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Where to compute; only cpu is available
-    #[arg(long, default_value = "cpu", value_parser = ["cpu", "cuda"])]
-    device: String,
+    /// Where supervised networks compute; all else runs on the CPU
+    #[arg(long, default_value = "cpu")]
+    pub device: deepdict_cli::Device,
     /// Print each table as JSON
     #[arg(long)]
     pub json: bool,
@@ -69,27 +86,99 @@ pub struct Options {
     quiet: bool,
 }
 
-/// What every table measures its cells with.
+/// One method's result on one split.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Measurement {
+    /// From 0 to 1.
+    pub accuracy: f64,
+    /// What it took to train, or to train and score.
+    pub seconds: f64,
+}
+
+/// What every experiment measures with.
 pub struct Bench {
     pub options: Options,
-    cache: Cache,
+    pub device: Arc<dyn Device>,
+    pub cache: Cache,
 }
 
 impl Bench {
-    /// Starts the threads, and makes sure that results can be written.
+    /// Starts the threads and the device, and makes sure that results can be written.
     pub fn new(options: Options) -> Result<Self> {
-        ensure!(options.device == "cpu", "deepdict has no CUDA backend; use --device cpu");
         rayon::ThreadPoolBuilder::new()
             .num_threads(options.threads.map_or(0, usize::from))
             .build_global()?;
-        Ok(Self { cache: Cache::open(options.output.join("cells"))?, options })
+        let device = options.device.open()?;
+        Ok(Self { device, cache: Cache::open(options.output.join("cells"))?, options })
     }
 
     pub fn progress(&self) -> Bar {
         Bar::new(self.options.quiet)
     }
 
-    /// Scores a method, unless that is already done; none if `--only` leaves it out.
+    pub fn hardware(&self) -> String {
+        let listing = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+        let model =
+            listing.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+        let processor = model.map_or(std::env::consts::ARCH, |(_, name)| name);
+        format!("{processor} with {}", self.device.name())
+    }
+
+    /// The line under a figure's title.
+    pub fn caption(&self, spent: impl Display) -> String {
+        format!("Budget {}: {spent}", self.options.budget)
+    }
+
+    /// Whether `--only` lets this cell be measured.
+    pub fn wants(&self, cell: &str) -> bool {
+        self.options.only.is_empty() || self.options.only.iter().any(|text| cell.contains(text))
+    }
+
+    pub fn key(&self, settings: &impl Serialize, fingerprint: &str) -> Result<String> {
+        let device = if self.device.is_accelerator() { self.device.name() } else { String::new() };
+        Cache::key(settings, &format!("{fingerprint}{device}"), self.options.seed)
+    }
+
+    /// Does some work, unless it is already done with these settings on this data.
+    pub fn keep<T: Serialize + DeserializeOwned>(
+        &self,
+        label: &str,
+        settings: &impl Serialize,
+        fingerprint: &str,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let key = self.key(settings, fingerprint)?;
+        if let Some(finished) = self.cache.get(&key, self.options.fresh) {
+            return Ok(finished);
+        }
+        let start = Instant::now();
+        let value = work().with_context(|| label.to_owned())?;
+        self.cache.put(&key, &value)?;
+        self.say(format_args!("{label}: done in {:.1} s", start.elapsed().as_secs_f64()));
+        Ok(value)
+    }
+
+    /// Measures a table's cell, unless that is already done; none if `--only` leaves it out.
+    pub fn cell(
+        &self,
+        cell: &str,
+        settings: &impl Serialize,
+        split: &Split,
+        work: impl FnOnce() -> Result<Measurement>,
+    ) -> Result<Option<Measurement>> {
+        let (key, wanted) = (self.key(settings, &split.fingerprint)?, self.wants(cell));
+        let finished = self.cache.get(&key, self.options.fresh && wanted);
+        if finished.is_some() || !wanted {
+            return Ok(finished);
+        }
+        let measurement = work().with_context(|| cell.to_owned())?;
+        self.cache.put(&key, &measurement)?;
+        let Measurement { accuracy, seconds } = measurement;
+        self.say(format_args!("{cell}: {:.2}% right, in {seconds:.1} s", 100.0 * accuracy));
+        Ok(Some(measurement))
+    }
+
+    /// Trains and scores a method, as the cell at this row and column.
     pub fn measure(
         &self,
         row: &str,
@@ -97,21 +186,16 @@ impl Bench {
         method: &Method,
         split: &Split,
     ) -> Result<Option<Measurement>> {
-        let Options { seed, only, fresh, quiet, .. } = &self.options;
-        let cell = format!("{row} / {column}");
-        let wanted = only.is_empty() || only.iter().any(|text| cell.contains(text));
-        let key = Cache::key(method, &split.fingerprint, *seed)?;
-        let finished = self.cache.get(&key).filter(|_| !(*fresh && wanted));
-        if finished.is_some() || !wanted {
-            return Ok(finished);
+        self.cell(&format!("{row} / {column}"), method, split, || {
+            let start = Instant::now();
+            let accuracy = method.accuracy(split, self)?;
+            Ok(Measurement { accuracy, seconds: start.elapsed().as_secs_f64() })
+        })
+    }
+
+    fn say(&self, message: impl Display) {
+        if !self.options.quiet {
+            eprintln!("{message}");
         }
-        let start = Instant::now();
-        let accuracy = method.accuracy(split, *seed, &mut self.progress()).context(cell.clone())?;
-        let measurement = Measurement { accuracy, seconds: start.elapsed().as_secs_f64() };
-        self.cache.put(&key, measurement)?;
-        if !quiet {
-            eprintln!("{cell}: {:.2}% right, in {:.1} s", 100.0 * accuracy, measurement.seconds);
-        }
-        Ok(Some(measurement))
     }
 }

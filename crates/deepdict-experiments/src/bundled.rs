@@ -61,12 +61,46 @@ pub fn lit_textures(seed: u64) -> Result<Dataset> {
     Ok(Dataset::new(SHAPE, values, Some(labels))?)
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_cifar_config_has_the_papers_761_805_weights() {
-        let architecture =
-            config!("cifar10").unwrap().architecture(deepdict_core::Shape::new(32, 32, 3), 10);
-        assert_eq!(architecture.unwrap().dictionary_weights().unwrap(), 761_805);
-    }
+/// Stand-ins for CIFAR: small crops of the photos, each labelled by its photo.
+pub fn crops() -> Result<[Dataset; 2]> {
+    const SHAPE: Shape = Shape::new(8, 8, 3);
+    let photos = photos()?;
+    let part = |crops: std::ops::Range<usize>| {
+        let labels = Vec::from_iter(crops.clone().map(|crop| (crop % photos.len()) as u32));
+        let pixels =
+            crops.flat_map(|crop| shrunk(&photos[crop % photos.len()], SHAPE, 2 * crop, 2));
+        let names = (1..=photos.len()).map(|photo| photo.to_string()).collect();
+        Ok::<_, anyhow::Error>(Dataset::new(
+            SHAPE,
+            pixels.collect(),
+            Some(Labels::new(labels, names)?),
+        )?)
+    };
+    Ok([part(0..40)?, part(40..60)?])
+}
+
+/// The three photos that show an object, shrunk to `shape`.
+pub fn thumbnails(shape: Shape) -> Result<Dataset> {
+    let photos = photos()?;
+    let pixels = photos[1..4].iter().flat_map(|photo| {
+        shrunk(
+            photo,
+            shape,
+            0,
+            photo.shape.height.min(photo.shape.width) / shape.height.max(shape.width),
+        )
+    });
+    Ok(Dataset::new(shape, pixels.collect(), None)?)
+}
+
+/// The means of squares of `side` pixels of a grey photo, from row and column `corner` on.
+fn shrunk(photo: &Picture, shape: Shape, corner: usize, side: usize) -> impl Iterator<Item = f32> {
+    (0..shape.size()).map(move |at| {
+        let pixel = at / shape.channels;
+        let [top, left] =
+            [pixel / shape.width, pixel % shape.width].map(|along| corner + along * side);
+        let rows = (top..top + side)
+            .flat_map(|row| &photo.values[row * photo.shape.width + left..][..side]);
+        rows.sum::<f32>() / (side * side) as f32
+    })
 }

@@ -1,47 +1,53 @@
-//! Finished cells, kept so that an interrupted table goes on where it stopped.
+//! Finished work, kept so that experiments share it and an interrupted one goes on.
 
-use crate::method::Method;
+use crate::output::write;
 use anyhow::{Context, Result};
 use deepdict_core::files;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-/// One method's result on one split.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Measurement {
-    /// From 0 to 1.
-    pub accuracy: f64,
-    /// For training and scoring.
-    pub seconds: f64,
+/// A folder with one file for each finished piece of work.
+pub struct Cache {
+    folder: PathBuf,
+    /// The keys that this process has written.
+    renewed: RefCell<HashSet<String>>,
 }
-
-/// A folder with one file for each finished cell.
-pub struct Cache(PathBuf);
 
 impl Cache {
     pub fn open(folder: PathBuf) -> Result<Self> {
         std::fs::create_dir_all(&folder)
             .and_then(|()| files::check_writable(&folder.join("cell")))
             .with_context(|| format!("cannot write to {}", folder.display()))?;
-        Ok(Self(folder))
+        Ok(Self { folder, renewed: RefCell::default() })
     }
 
-    /// A name that changes with any setting of the method, any value in the data, and the seed.
-    pub fn key(method: &Method, fingerprint: &str, seed: u64) -> Result<String> {
-        let identity = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), method, fingerprint, seed))?;
-        Ok(Sha256::digest(identity).iter().map(|byte| format!("{byte:02x}")).collect())
+    /// A name that changes with any setting of the work, any value in the data, and the seed.
+    pub fn key(settings: &impl Serialize, fingerprint: &str, seed: u64) -> Result<String> {
+        let identity =
+            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), settings, fingerprint, seed))?;
+        Ok(hex::encode(Sha256::digest(identity)))
     }
 
-    /// A damaged entry counts as absent.
-    pub fn get(&self, key: &str) -> Option<Measurement> {
-        serde_json::from_slice(&std::fs::read(self.0.join(key)).ok()?).ok()
+    /// A damaged entry counts as absent, and so does an earlier process's if it must be `fresh`.
+    pub fn get<T: DeserializeOwned>(&self, key: &str, fresh: bool) -> Option<T> {
+        if fresh && !self.renewed.borrow().contains(key) {
+            return None;
+        }
+        serde_json::from_slice(&std::fs::read(self.folder.join(key)).ok()?).ok()
     }
 
-    pub fn put(&self, key: &str, measurement: Measurement) -> Result<()> {
-        let path = self.0.join(key);
-        files::replace(&path, |file| Ok(serde_json::to_writer(file, &measurement)?))
-            .with_context(|| path.display().to_string())
+    pub fn put(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.renewed.borrow_mut().insert(key.into());
+        write(&self.folder.join(key), serde_json::to_vec(value)?)
+    }
+
+    /// Where the model that belongs to an entry is kept.
+    pub fn model_path(&self, key: &str) -> PathBuf {
+        self.folder.join(key).with_extension("safetensors")
     }
 }
 
@@ -52,7 +58,7 @@ mod tests {
 
     #[test]
     fn any_change_to_a_config_changes_the_key() {
-        let key = |config| Cache::key(&Method::Hierarchy(config), "data", 0).unwrap();
+        let key = |config| Cache::key(&config, "data", 0).unwrap();
         let mut changed = config!("mnist").unwrap();
         assert_eq!(key(changed.clone()), key(config!("mnist").unwrap()));
         changed.layers[7].l2 = Some(0.051);

@@ -1,38 +1,63 @@
-//! Reproduces the papers' tables. `cargo xtask` runs this; it also runs alone, anywhere.
+//! Reproduces the papers' tables and figures. `cargo xtask` runs this; it also runs alone, anywhere.
 
 mod bench;
 mod bundled;
 mod cache;
+mod catalogue;
 mod data;
+mod designs;
+mod figures;
 mod method;
+mod output;
+mod robustness;
 mod sigmoid_stack;
-mod table;
 mod tables;
+mod trained;
 
-use anyhow::{Context, Result, ensure};
-use bench::{Bench, Options};
+use anyhow::{Result, ensure};
+use bench::{Bench, Budget, Options};
+use catalogue::EXPERIMENTS;
 use clap::Parser;
-use deepdict_core::files;
+use data::Subject;
+use output::report::Report;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use tables::EXPERIMENTS;
 
 /// Tasks of the deepdict project.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Measure a table of the papers, and write NAME.md and NAME.json
+    /// Measure a table or figure of the papers, and write NAME.md, NAME.json and any plots
     Reproduce {
-        /// A table's name, or "all"; without one, lists the tables
+        /// An experiment's name, or "all", which also writes report.html; without one, lists them
         name: Option<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Gather the results that a folder already holds into report.html
+    Report {
+        /// The folder that `reproduce` wrote to
+        #[arg(long, value_name = "DIR", default_value = "results")]
+        output: PathBuf,
+        /// Also write results.md and its figures to this folder
+        #[arg(long, value_name = "DIR")]
+        docs: Option<PathBuf>,
+    },
+    /// Train the models that the quick budget evaluates, and write them to the --models folder
+    Models {
         #[command(flatten)]
         options: Options,
     },
 }
 
 fn main() -> ExitCode {
-    let Task::Reproduce { name, options } = Task::parse();
-    let Err(error) = reproduce(name.as_deref(), options) else { return ExitCode::SUCCESS };
+    let outcome = match Task::parse() {
+        Task::Reproduce { name, options } => reproduce(name.as_deref(), options),
+        Task::Report { output, docs } => report(&output, docs.as_deref()),
+        Task::Models { options } => store_models(options),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
 }
@@ -43,18 +68,45 @@ fn reproduce(name: Option<&str>, options: Options) -> Result<()> {
     let Some(name) = name else {
         return Ok(write!(std::io::stdout(), "Name one of these, or all:\n{list}")?);
     };
-    let chosen: Vec<_> = EXPERIMENTS.iter().filter(|it| name == "all" || name == it.name).collect();
+    let mut chosen: Vec<_> =
+        EXPERIMENTS.iter().filter(|it| name == "all" || name == it.name).collect();
     ensure!(!chosen.is_empty(), "there is no experiment called {name:?}; there are:\n{list}");
+    chosen.retain(|it| options.only.is_empty() || !it.is_figure());
+    ensure!(!chosen.is_empty(), "--only picks cells of a table, and {name} is a figure");
     let bench = Bench::new(options)?;
     for experiment in chosen {
-        let table = (experiment.run)(&bench)?;
-        let (markdown, json) = table.render(experiment, &bench.options);
-        for (extension, text) in [("md", &markdown), ("json", &json)] {
-            let path = bench.options.output.join(format!("{}.{extension}", experiment.name));
-            files::replace(&path, |file| file.write_all(text.as_bytes()))
-                .with_context(|| path.display().to_string())?;
-        }
+        let [markdown, json] = (experiment.run)(&bench)?.save(experiment, &bench)?;
         write!(std::io::stdout(), "{}", if bench.options.json { json } else { markdown })?;
+    }
+    if name == "all" { report(&bench.options.output, None) } else { Ok(()) }
+}
+
+fn report(results: &Path, docs: Option<&Path>) -> Result<()> {
+    let (report, page) = (Report::read(results)?, results.join("report.html"));
+    report.write_html(&page)?;
+    docs.map_or(Ok(()), |docs| report.write_docs(docs))?;
+    eprintln!("Wrote {}.", page.display());
+    Ok(())
+}
+
+fn store_models(options: Options) -> Result<()> {
+    ensure!(!options.validate, "stored models train on every image; leave out --validate");
+    let device = if options.device == deepdict_cli::Device::Cuda { "cuda" } else { "cpu" };
+    let epochs = options.epochs.map(|epochs| format!(" --epochs {epochs}")).unwrap_or_default();
+    let (budget, seed): (Budget, _) = (options.budget, options.seed);
+    let command =
+        format!("cargo xtask models --budget {budget} --device {device} --seed {seed}{epochs}");
+    let bench = Bench::new(options)?;
+    let objects = bench.on_objects(bundled::config!("cifar10")?);
+    for (name, subject, config) in [
+        ("cifar10", Subject::Cifar10, objects.clone()),
+        ("cifar10-cnn", Subject::Cifar10, designs::convolutional(objects)),
+        ("mnist", Subject::Mnist, bench.on_digits()?),
+    ] {
+        if bench.wants(name) {
+            let trained = bench.train(name, &config, &bench.subject(subject)?)?;
+            trained.store(&bench.options.models, name, command.clone())?;
+        }
     }
     Ok(())
 }

@@ -1,13 +1,14 @@
 //! Every classifier that a table measures, with all of its settings.
 
+use crate::bench::Bench;
 use crate::data::{Split, labelled};
 use crate::sigmoid_stack::Stack;
 use anyhow::Result;
 use deepdict_classifiers::{Knn, Llc, Src};
 use deepdict_coders::{ElasticNet, Omp};
-use deepdict_core::{Matrix, Progress, Source, linalg};
+use deepdict_core::{Matrix, Source, linalg};
 use deepdict_data::Dataset;
-use deepdict_hierarchy::{Config, train};
+use deepdict_hierarchy::{Config, train, train_on};
 use deepdict_learners::{Discriminative, Online, TaskDriven};
 use deepdict_network::Recipe;
 use serde::Serialize;
@@ -48,21 +49,22 @@ pub enum Method {
 
 impl Method {
     /// Trains on one part of the split, and gives the share of the other that is labelled right.
-    pub fn accuracy(&self, split: &Split, seed: u64, progress: &mut dyn Progress) -> Result<f64> {
+    pub fn accuracy(&self, split: &Split, bench: &Bench) -> Result<f64> {
+        let (seed, progress) = (bench.options.seed, &mut bench.progress());
         let (training, truth) = (labelled(&split.train)?, labelled(&split.test)?.labels);
         let labels = training.labels;
         let rows = || [&split.train, &split.test].map(Dataset::to_matrix);
         let nearest = |[train, test]: [Matrix; 2]| Knn::new(1).fit(&train, labels)?.predict(&test);
+        let mut train = |config: &Config| match config.method {
+            deepdict_hierarchy::Method::Greedy => train(config, training, seed, progress),
+            _ => train_on(bench.device.clone(), config, training, seed, progress),
+        };
         let predictions = match self {
             Self::Hierarchy(config) => {
-                return Ok(train(config, training, seed, progress)?.accuracy(
-                    &split.test,
-                    truth,
-                    progress,
-                )?);
+                return Ok(train(config)?.accuracy(&split.test, truth, progress)?);
             }
             Self::Features(config) => {
-                let model = train(config, training, seed, progress)?;
+                let model = train(config)?;
                 let train = model.transform(&split.train, None, progress)?;
                 nearest([train, model.transform(&split.test, None, progress)?])?
             }

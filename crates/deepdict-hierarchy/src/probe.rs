@@ -2,7 +2,7 @@
 
 use crate::preprocess::Preprocessor;
 use crate::{Model, Result};
-use deepdict_core::{Matrix, Shape, View, check};
+use deepdict_core::{Matrix, Shape, Source, View, check};
 use deepdict_network::{Differentiable, Probe};
 
 /// A supervised model, with its preprocessing, as something to differentiate and attack.
@@ -25,6 +25,14 @@ impl Model {
             shape: self.input(),
             samples: Matrix::zeros(0, 0),
         })
+    }
+
+    /// Every sample as the first layer sees it, one in each row.
+    pub fn preprocess(&self, source: &dyn Source) -> Result<Matrix> {
+        let (source, size) = (self.preprocessed(source)?, self.input().size());
+        let mut rows = Matrix::zeros(source.count(), size);
+        (0..source.count()).try_for_each(|index| source.read(index, rows.row_mut(index)))?;
+        Ok(rows)
     }
 
     /// The samples that the codes of a supervised layer (counted from 0) stand for; see

@@ -72,8 +72,8 @@ fn tail(threshold: f64) -> f64 {
     0.5 * libm::erfc(threshold * FRAC_1_SQRT_2)
 }
 
-/// `E[soft(z, t)²]`: Eq. 21 without its factor p̂².
-fn soft_moment(threshold: f64) -> f64 {
+/// `E[soft(z, t)²]` for a standard normal z shrunk by the threshold t: Eq. 21 without its factor p̂².
+pub fn soft_moment(threshold: f64) -> f64 {
     let (density, tail) = ((-0.5 * threshold * threshold).exp() / TAU.sqrt(), tail(threshold));
     (2.0 * (tail + threshold * (threshold * tail - density))).max(0.0)
 }

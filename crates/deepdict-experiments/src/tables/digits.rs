@@ -1,27 +1,25 @@
 //! Table 3 of the supervised paper.
 
 use crate::bench::{Bench, Budget};
-use crate::bundled::config;
-use crate::data::first;
+use crate::data::Subject;
+use crate::designs::LONG;
 use crate::method::Method;
-use crate::table::{Table, Unit};
+use crate::output::{Outcome, Unit, Verdict};
 use anyhow::Result;
 use deepdict_core::optimise;
 use deepdict_hierarchy::Config;
 use deepdict_network::{Augment, Loss, Pooling, Recipe};
 
 const COLUMN: &str = "Error (%)";
-const ALL: usize = usize::MAX;
+const PAPER_ERROR: f64 = 0.32;
 
-pub fn run(bench: &Bench) -> Result<Table> {
+pub fn run(bench: &Bench) -> Result<Outcome> {
     let budget = bench.options.budget;
-    let ([train, test], name) = bench.digits()?;
-    let (trained, scored) = budget.pick((256, 100), (ALL, ALL), (ALL, ALL));
-    let split = bench.split([first(&train, trained)?, first(&test, scored)?])?;
-    let mut table = Table::new(Unit::Error);
-    table.used(format!("{name}: {split}."));
-    let measure = |table: &mut Table, row, paper, method| -> Result<()> {
-        table.add(row, COLUMN, paper, &[bench.measure(row, COLUMN, &method, &split)?]);
+    let split = bench.subject(Subject::Mnist)?;
+    let mut outcome = Outcome::new(Unit::Error);
+    outcome.used(format!("{split}."));
+    let measure = |outcome: &mut Outcome, row, paper, method| -> Result<()> {
+        outcome.table.add(row, COLUMN, paper, &[bench.measure(row, COLUMN, &method, &split)?]);
         Ok(())
     };
 
@@ -31,28 +29,32 @@ pub fn run(bench: &Bench) -> Result<Table> {
         label_weight,
         consistency,
     };
-    measure(&mut table, "SRC", Some(4.31), Method::Src { l1: 0.05 })?;
-    measure(&mut table, "LLC", None, Method::Llc { neighbours: 10, ridge: 1e-2 })?;
-    measure(&mut table, "D-KSVD", Some(9.67), ksvd(1.0, None))?;
-    measure(&mut table, "LC-KSVD", Some(7.42), ksvd(0.1, Some(0.001)))?;
-    measure(&mut table, "Task-driven", Some(0.54), task_driven(budget))?;
-    table.quote("Invariant scattering", COLUMN, 0.43);
-    table.quote("CKN", COLUMN, 0.39);
-    let ours = hierarchy(budget)?;
-    measure(&mut table, "DDL", Some(0.32), Method::Hierarchy(ours.clone()))?;
+    measure(&mut outcome, "SRC", Some(4.31), Method::Src { l1: 0.05 })?;
+    measure(&mut outcome, "LLC", None, Method::Llc { neighbours: 10, ridge: 1e-2 })?;
+    measure(&mut outcome, "D-KSVD", Some(9.67), ksvd(1.0, None))?;
+    measure(&mut outcome, "LC-KSVD", Some(7.42), ksvd(0.1, Some(0.001)))?;
+    measure(&mut outcome, "Task-driven", Some(0.54), task_driven(budget))?;
+    outcome.table.quote("Invariant scattering", COLUMN, 0.43);
+    outcome.table.quote("CKN", COLUMN, 0.39);
+    let network = |outcome: &mut Outcome, row, config: &Config| -> Result<()> {
+        let found = bench.measure_network(&format!("{row} / {COLUMN}"), config, &split)?;
+        outcome.table.add(row, COLUMN, Some(PAPER_ERROR), &[found]);
+        Ok(())
+    };
+    let ours = bench.on_digits()?;
+    network(&mut outcome, "DDL", &ours)?;
 
     let Recipe { epochs, batch, rate, .. } = ours.training;
-    table.note(format!(
+    outcome.note(format!(
         "DDL is the paper's 15 layers (`configs/mnist.toml`) under the loss of Eq. 24. \
          Epochs: {epochs}; batch {batch}; peak rate {rate}; {}. Settings were chosen on a \
          validation split, and the model was then fitted to all the training images.",
-        budget.pick(
-            "no augmentation",
-            "no augmentation",
-            "shifts of 2, rotation to 12° and scaling by 10%"
-        )
+        match ours.training.augment == Augment::default() {
+            true => "no augmentation",
+            false => "shifts of 2, rotation to 12° and scaling by 10%",
+        }
     ));
-    table.note(
+    outcome.note(
         "It departs from the paper in using Adam with a warm-up and linear decay, not plain \
          SGD; in averaging the last codes over positions, not concatenating them; in a \
          classifier bias; in keeping a gradient for the true class when its output is \
@@ -60,32 +62,41 @@ pub fn run(bench: &Bench) -> Result<Table> {
          first layer of sections 3 and 4.",
     );
     if budget == Budget::Full {
-        measure(&mut table, "DDL as published", Some(0.32), Method::Hierarchy(as_published(ours)))?;
-        table.note(
+        network(&mut outcome, "DDL as published", &as_published(ours))?;
+        outcome.note(
             "DDL as published has plain SGD at a constant rate, concatenated codes, Eq. 24 as \
              printed and no augmentation. The paper gives no rate, penalties or epochs.",
         );
-        table.note(
+        outcome.note(
             "Task-driven learning has one dictionary of 400 non-negative atoms and 12 epochs, \
              with no search for larger settings.",
         );
     } else {
-        table.note(
-            "The paper does not say how long it trained. This budget trains DDL for one epoch and \
-             task-driven learning briefly, which leaves both short of it.",
+        outcome.note(
+            "The paper does not say how long it trained. This budget trains DDL and task-driven \
+             learning briefly, which leaves both short of it.",
         );
     }
-    Ok(table)
+    judge(&mut outcome, epochs);
+    Ok(outcome)
 }
 
-fn hierarchy(budget: Budget) -> Result<Config> {
-    let mut config = config!("mnist")?;
-    if budget == Budget::Full {
-        let augment = Augment { shift: 2, rotation: 12.0, scale: 0.1, ..Augment::default() };
-        config.training =
-            Recipe { epochs: 30, batch: 256, warmup: 0.05, augment, ..config.training };
-    }
-    Ok(config)
+fn judge(outcome: &mut Outcome, epochs: usize) {
+    let error = |row| outcome.table.measured(row, COLUMN);
+    let rivals: Option<Vec<f64>> =
+        ["SRC", "D-KSVD", "LC-KSVD", "Task-driven"].into_iter().map(error).collect();
+    let Some((ours, rivals)) = error("DDL").zip(rivals) else { return };
+    let (best, after) = (rivals.into_iter().fold(f64::MAX, f64::min), format!("Epochs: {epochs}."));
+    outcome.claim(
+        "The 15 layers have 0.32% error on MNIST.",
+        Verdict::of_run(ours <= PAPER_ERROR, epochs >= LONG),
+        format!("{ours:.2}%. {after}"),
+    );
+    outcome.claim(
+        "On MNIST they beat the dictionaries that code whole images.",
+        Verdict::of(ours < best),
+        format!("{ours:.2}% against {best:.2}% for the best of those measured here."),
+    );
 }
 
 fn as_published(mut config: Config) -> Config {

@@ -4,7 +4,7 @@ use crate::bench::Bench;
 use crate::bundled::config;
 use crate::data::divide;
 use crate::method::Method;
-use crate::table::{Table, Unit};
+use crate::output::{Outcome, Unit, Verdict};
 use anyhow::Result;
 use deepdict_core::{Shape, Source};
 use deepdict_data::Dataset;
@@ -15,7 +15,7 @@ const COLUMN: &str = "Accuracy (%)";
 const SHRINK: usize = 8;
 const LOG_OFFSET: f32 = 0.02;
 
-pub fn run(bench: &Bench) -> Result<Table> {
+pub fn run(bench: &Bench) -> Result<Outcome> {
     let budget = bench.options.budget;
     let (faces, name) = bench.faces()?;
     let small = shrunk(&faces)?;
@@ -44,36 +44,46 @@ pub fn run(bench: &Bench) -> Result<Table> {
         ),
         ("DDL", Some(99.1), Method::Hierarchy(config!("faces")?), &faces),
     ];
-    let (mut table, splits) = (Table::new(Unit::Accuracy), budget.pick(2, 5, 5));
+    let (mut outcome, splits) = (Outcome::new(Unit::Accuracy), budget.pick(2, 5, 5));
     for (row, paper, method, images) in methods {
         let mut runs = Vec::new();
         for number in 0..splits {
             let split =
-                bench.split(divide(images, 0.5, bench.options.seed.wrapping_add(number))?)?;
+                bench.split(name, divide(images, 0.5, bench.options.seed.wrapping_add(number))?)?;
             runs.push(bench.measure(row, &format!("split {}", number + 1), &method, &split)?);
             if (row, number) == ("DDL", 0) {
-                table.used(format!(
-                    "{name}: {splits} random halvings of each person's images, each with {split}."
+                outcome.used(format!(
+                    "{split}, in each of {splits} random halvings of each person's images."
                 ));
             }
         }
-        table.add(row, COLUMN, paper, &runs);
+        outcome.table.add(row, COLUMN, paper, &runs);
     }
-    table.note(
+    outcome.note(
         "Figures are the mean and standard deviation over the splits. Settings were chosen on \
          held-out images, but the set has no fixed test part, so some of those are also scored.",
     );
-    table.note(
+    outcome.note(
         "DDL is `configs/faces.toml`, with the paper's cap of 300 nonzeros. It departs from \
          the paper in using Adam, and in taking each pixel's logarithm and then centring and \
          normalising each 24×24 patch.",
     );
-    table.note(format!(
+    outcome.note(format!(
         "The rivals see each image shrunk {SHRINK} times, to {} features, and also take its \
          logarithm and centre it.",
         small.shape().size()
     ));
-    Ok(table)
+    let figures: Option<Vec<f64>> =
+        outcome.table.cells().iter().map(|cell| cell.measured).collect();
+    if let Some((&ours, rivals)) = figures.as_ref().and_then(|figures| figures.split_last()) {
+        let best = rivals.iter().copied().fold(0.0, f64::max);
+        outcome.claim(
+            "Two layers are 99.1% right on Extended Yale B, ahead of the other dictionary methods.",
+            Verdict::of(ours >= 99.1 && ours > best),
+            format!("{ours:.2}% against {best:.2}% for the best of them, with our preprocessing."),
+        );
+    }
+    Ok(outcome)
 }
 
 /// The logarithm of the mean of each square of [`SHRINK`] pixels, as centred flat signals.

@@ -2,10 +2,10 @@
 
 use crate::bench::{Bench, Budget};
 use crate::bundled::{self, config};
-use crate::data::first;
+use crate::data::{Subject, first};
 use crate::method::Method;
+use crate::output::{Outcome, Unit, Verdict};
 use crate::sigmoid_stack::{Rule, Stack};
-use crate::table::{Table, Unit};
 use anyhow::Result;
 use deepdict_core::Source;
 use deepdict_data::{Dataset, Ingredients, Noise, Origin, Variation, Varied};
@@ -38,35 +38,37 @@ enum Condition {
     First(usize),
 }
 
-pub fn under_noise(bench: &Bench) -> Result<Table> {
+pub fn under_noise(bench: &Bench) -> Result<Outcome> {
     let conditions = [
         ("Gaussian noise", Condition::Noisy(Noise::Gaussian(0.1))),
         ("impulse noise", Condition::Noisy(Noise::Impulse(0.1))),
     ];
-    let mut table = run(bench, &UNDER_NOISE, conditions, false)?;
-    table.note(
+    let mut outcome = run(bench, &UNDER_NOISE, conditions, false)?;
+    outcome.note(
         "Gaussian noise has σ = 0.1 on pixels from 0 to 1. Impulse noise sets 10% of each \
          image's pixels to 0 or 1. Both apply to training and test images.",
     );
-    table.note(
+    outcome.note(
         "Every setting was chosen on images without noise, which costs the Windows column \
          most.",
     );
-    Ok(table)
+    judge(&mut outcome, "under noise");
+    Ok(outcome)
 }
 
-pub fn from_fewer_images(bench: &Bench) -> Result<Table> {
+pub fn from_fewer_images(bench: &Bench) -> Result<Outcome> {
     let conditions = [("12K", Condition::First(100)), ("8K", Condition::First(66))];
     let supervised = bench.options.budget != Budget::Quick;
-    let mut table = run(bench, &FROM_FEWER_IMAGES, conditions, supervised)?;
-    table.note("12K is all the training images and 8K the first 66% of them, also for MNIST.");
+    let mut outcome = run(bench, &FROM_FEWER_IMAGES, conditions, supervised)?;
+    outcome.note("12K is all the training images and 8K the first 66% of them, also for MNIST.");
+    judge(&mut outcome, "from fewer images");
     if supervised {
-        table.note(
+        outcome.note(
             "Supervised is 1-NN on the features of `configs/digits-small.toml`, which is trained \
          with the labels, and with rotation by any angle on the rotated sets.",
         );
     }
-    Ok(table)
+    Ok(outcome)
 }
 
 fn run(
@@ -74,9 +76,9 @@ fn run(
     paper: &Figures,
     conditions: [(&str, Condition); 2],
     supervised: bool,
-) -> Result<Table> {
+) -> Result<Outcome> {
     let (budget, seed) = (bench.options.budget, bench.options.seed);
-    let (([train, test], source), photos) = (bench.digits()?, bundled::photos()?);
+    let (([train, test], source), photos) = (bench.parts(Subject::Mnist)?, bundled::photos()?);
     let (trained, scored) = budget.pick((500, 100), (12_000, 50_000), (12_000, 50_000));
     let ingredients = Ingredients {
         digits: &[&train, &test],
@@ -85,7 +87,7 @@ fn run(
         test: scored,
         seed,
     };
-    let mut table = Table::new(Unit::Accuracy);
+    let mut outcome = Outcome::new(Unit::Accuracy);
     let mut regenerated = false;
     for (variation, paper) in [None].into_iter().chain(Variation::ALL.map(Some)).zip(paper) {
         let (row, parts, origin) = match variation {
@@ -103,17 +105,17 @@ fn run(
                 (variation.name(), [train, test], origin.to_string())
             }
         };
-        table.used(format!(
+        outcome.used(format!(
             "{row}: {origin}, {} training and {} test images.",
             parts[0].count(),
             parts[1].count()
         ));
         let methods = methods(budget, variation, supervised)?;
         for ((group, condition), paper) in conditions.iter().zip(paper.chunks(3)) {
-            let split = bench.split(condition.apply(&parts, seed)?)?;
+            let split = bench.split(row, condition.apply(&parts, seed)?)?;
             for (index, (name, method)) in methods.iter().enumerate() {
                 let column = format!("{name}, {group}");
-                table.add(
+                outcome.table.add(
                     row,
                     &column,
                     paper.get(index).copied(),
@@ -123,29 +125,54 @@ fn run(
         }
     }
     if regenerated {
-        table.note(
+        outcome.note(
             "Regenerated sets are not the paper's. In particular bg-img and bg-img-rot use five \
          other photos, so their figures compare with the paper's only roughly.",
         );
     }
-    table.note(
+    outcome.note(
         "Every column is 1-NN. DDL is the method as described (`configs/greedy.toml`: \
          300-150-50 atoms, 35 nonzeros in the last layer). Its dense linear layers can only \
          end in the principal subspace, so it scores like PCA of the same width, and mostly \
          below the paper, which gives no sizes or sparsity.",
     );
-    table.note(
+    outcome.note(
         "DBN and SAE have the same sizes, see pixels clipped to 0 to 1, and are trained layer \
          by layer with Adam, without labels. Their features are the top layer's input.",
     );
-    table.note(
+    outcome.note(
         "Windows is the greedy hierarchy on pooled windows (`configs/greedy-windows*.toml`), \
          which is not in the paper. It too uses no labels before the 1-NN. Unlike the other \
          columns it uses knowledge of digits: except on bg-rand and bg-img its 1-NN keeps \
          turned copies of the training images, and on the last four sets it cubes each pixel, \
          since strokes are bright.",
     );
-    Ok(table)
+    Ok(outcome)
+}
+
+/// Compares DDL with the paper's figures and with its rivals, in every row and condition.
+fn judge(outcome: &mut Outcome, setting: &str) {
+    let cells = outcome.table.cells().iter();
+    let contests = cells.filter_map(|cell| Some((cell, cell.column.strip_prefix("DDL, ")?))).map(
+        |(cell, group)| {
+            let rival = |name| outcome.table.measured(&cell.row, &format!("{name}, {group}"));
+            Some((cell.measured?, cell.paper?, rival("DBN")?.max(rival("SAE")?)))
+        },
+    );
+    let Some(contests) = contests.collect::<Option<Vec<_>>>() else { return };
+    let (all, wins) =
+        (contests.len(), contests.iter().filter(|(ours, _, rival)| ours > rival).count());
+    let reached = contests.iter().filter(|(ours, paper, _)| *ours >= paper - 1.0).count();
+    outcome.claim(
+        &format!("Greedy features {setting} mostly beat a DBN and a stacked autoencoder."),
+        Verdict::of(3 * wins >= 2 * all),
+        format!("They beat both in {wins} of {all} cases. Confirming takes two thirds."),
+    );
+    outcome.claim(
+        &format!("Greedy features {setting} reach the accuracies that the paper prints."),
+        Verdict::of(reached == all),
+        format!("{reached} of {all} are no more than a point below."),
+    );
 }
 
 impl Condition {

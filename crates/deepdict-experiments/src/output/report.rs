@@ -1,0 +1,157 @@
+//! Every finished experiment in one page: as self-contained HTML, and as Markdown for the docs.
+
+use super::{Claim, data_address, write};
+use crate::catalogue::{EXPERIMENTS, Experiment};
+use anyhow::{Context, Result, ensure};
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use serde::Deserialize;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+const VERDICTS: &str = "Each verdict is computed from the results below, at the budget that they \
+state. *Not tested* includes claims about long training that a short run missed.";
+const FOR_THE_DOCS: &str = "`cargo xtask report --docs docs` writes this page from measured results; \
+do not edit it. [experiments.md](experiments.md) says how to measure them.";
+
+#[derive(Deserialize)]
+struct Figure {
+    file: PathBuf,
+    restricted: bool,
+}
+
+/// What the report needs of `NAME.json`. Files from before there were figures lack both lists.
+#[derive(Deserialize)]
+struct Summary {
+    #[serde(default)]
+    figures: Vec<Figure>,
+    #[serde(default)]
+    claims: Vec<Claim>,
+}
+
+struct Page {
+    experiment: &'static Experiment,
+    markdown: String,
+    summary: Summary,
+}
+
+/// The pages and figures in a folder of results.
+pub struct Report {
+    pages: Vec<Page>,
+    /// Each figure's SVG, under its file's name.
+    figures: HashMap<String, String>,
+}
+
+impl Report {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let read = |name: &str| {
+            let path = folder.join(name);
+            std::fs::read_to_string(&path).with_context(|| path.display().to_string())
+        };
+        let (mut pages, mut figures) = (Vec::new(), HashMap::new());
+        for experiment in &EXPERIMENTS {
+            let json = format!("{}.json", experiment.name);
+            if !folder.join(&json).exists() {
+                continue;
+            }
+            let summary: Summary = serde_json::from_str(&read(&json)?)
+                .with_context(|| folder.join(&json).display().to_string())?;
+            for figure in &summary.figures {
+                figures.insert(figure.name(), read(&figure.name())?);
+            }
+            pages.push(Page {
+                experiment,
+                markdown: read(&format!("{}.md", experiment.name))?,
+                summary,
+            });
+        }
+        ensure!(!pages.is_empty(), "{} holds no results; run `reproduce` first", folder.display());
+        Ok(Self { pages, figures })
+    }
+
+    /// Writes one HTML file that refers to no other.
+    pub fn write_html(&self, path: &Path) -> Result<()> {
+        let markdown = self.markdown("");
+        let mut anchors =
+            [None].into_iter().chain(self.pages.iter().map(|page| Some(page.anchor())));
+        let events = Parser::new_ext(&markdown, Options::ENABLE_TABLES).map(|mut event| {
+            match &mut event {
+                Event::Html(text) | Event::InlineHtml(text) => return Event::Text(text.clone()),
+                Event::Start(Tag::Image { dest_url, .. }) => {
+                    let svg = self.figures.get(&**dest_url).map_or("", String::as_str);
+                    *dest_url = data_address("image/svg+xml", svg.as_bytes()).into();
+                }
+                Event::Start(Tag::Heading {
+                    level: pulldown_cmark::HeadingLevel::H2, id, ..
+                }) => {
+                    *id = anchors.next().flatten().map(Into::into);
+                }
+                _ => {}
+            }
+            event
+        });
+        let mut html = format!(
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>deepdict: results</title>\n<style>\n{}</style>\n",
+            include_str!("report.css")
+        );
+        pulldown_cmark::html::push_html(&mut html, events);
+        write(path, html + "</html>\n")
+    }
+
+    /// Writes `results.md`, and its figures to `figures/`, without images of restricted data.
+    pub fn write_docs(&self, folder: &Path) -> Result<()> {
+        let figures = folder.join("figures");
+        std::fs::create_dir_all(&figures).with_context(|| figures.display().to_string())?;
+        let mut markdown = self.markdown(&format!("{FOR_THE_DOCS}\n\n"));
+        for figure in self.pages.iter().flat_map(|page| &page.summary.figures) {
+            let (name, link) = (figure.name(), format!("]({})", figure.name()));
+            if figure.restricted {
+                markdown = markdown
+                    .split("\n\n")
+                    .filter(|block| !block.ends_with(&link))
+                    .collect::<Vec<_>>()
+                    .join("\n\n");
+            } else {
+                markdown = markdown.replace(&link, &format!("](figures/{name})"));
+                write(&figures.join(&name), &self.figures[&name])?;
+            }
+        }
+        write(&folder.join("results.md"), markdown.trim_end().to_owned() + "\n")
+    }
+
+    fn markdown(&self, preface: &str) -> String {
+        let mut text = format!("# Results\n\n{preface}## The papers' claims\n\n{VERDICTS}\n\n");
+        text += "| Claim | Verdict | Evidence |\n|---|---|---|\n";
+        for page in &self.pages {
+            for Claim { text: claim, verdict, evidence } in &page.summary.claims {
+                let source = format!("[{}](#{})", page.experiment.name, page.anchor());
+                text += &format!("| {claim} | **{}** | {evidence} ({source}) |\n", verdict.words());
+            }
+        }
+        let ran = |name: &str| self.pages.iter().any(|page| page.experiment.name == name);
+        let missing =
+            Vec::from_iter(EXPERIMENTS.iter().map(|it| it.name).filter(|name| !ran(name)));
+        if !missing.is_empty() {
+            text +=
+                &format!("\nNot run, so their claims are not listed: {}.\n", missing.join(", "));
+        }
+        // Each page's title becomes a second-level heading.
+        self.pages.iter().fold(text + "\n", |text, page| text + "#" + &page.markdown)
+    }
+}
+
+impl Figure {
+    /// Its file's name alone, so that no results folder can point outside itself.
+    fn name(&self) -> String {
+        self.file.file_name().unwrap_or_default().to_string_lossy().into()
+    }
+}
+
+impl Page {
+    /// The name that Markdown viewers give its heading.
+    fn anchor(&self) -> String {
+        let heading = format!("{} {}", self.experiment.name, self.experiment.title).to_lowercase();
+        heading.replace(' ', "-").chars().filter(|&c| c.is_alphanumeric() || c == '-').collect()
+    }
+}
