@@ -7,6 +7,8 @@ use std::ops::Range;
 pub const ADAM_SQUARE_DECAY: f64 = 0.99;
 /// Added to the root of Adam's running square.
 pub const ADAM_EPSILON: f64 = 1e-8;
+/// A moment smaller than this becomes zero.
+pub const LEAST_MOMENT: f64 = 1e-30;
 
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,7 +104,7 @@ impl<T: Real> Optimiser<T> {
                 }
             }
             Method::Adam => {
-                let unbias = |decay: f64| 1.0 / (1.0 - decay.powf(step as f64 + 1.0));
+                let unbias = |decay| adam_correction(decay, step);
                 let rate = T::of(rate * unbias(self.momentum));
                 let (decay, scale) = (T::of(ADAM_SQUARE_DECAY), T::of(unbias(ADAM_SQUARE_DECAY)));
                 for (((value, &slope), mean), square) in entries.zip(&mut squares[part]) {
@@ -115,10 +117,15 @@ impl<T: Real> Optimiser<T> {
     }
 }
 
+/// The factor that undoes the pull of Adam's zero start on a running mean, at a step from 0.
+pub fn adam_correction(decay: f64, step: usize) -> f64 {
+    1.0 / (1.0 - decay.powf(step as f64 + 1.0))
+}
+
 /// An unused atom's moments decay into subnormal numbers, which are slow on many processors.
 #[inline(always)]
 fn flushed<T: Real>(value: T) -> T {
-    if value.abs() < T::of(1e-30) { T::zero() } else { value }
+    if value.abs() < T::of(LEAST_MOMENT) { T::zero() } else { value }
 }
 
 #[cfg(test)]

@@ -2,8 +2,6 @@
 
 use deepdict_core::Real;
 
-const LABEL_SMOOTHING: f64 = 0.1;
-
 /// What training minimises for each sample, given outputs z and the one-hot label y.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -20,6 +18,9 @@ pub enum Loss {
 }
 
 impl Loss {
+    /// The share of a label that [`Loss::CrossEntropy`] spreads over all classes.
+    pub const LABEL_SMOOTHING: f64 = 0.1;
+
     /// Returns one sample's loss, and replaces its outputs by `weight` times their gradient.
     pub(super) fn differentiate<T: Real>(
         self,
@@ -27,13 +28,13 @@ impl Loss {
         label: usize,
         weight: f64,
     ) -> f64 {
-        let smoothing = LABEL_SMOOTHING / outputs.len() as f64;
+        let smoothing = Self::LABEL_SMOOTHING / outputs.len() as f64;
         let normaliser = if self == Self::CrossEntropy { log_sum_exp(outputs) } else { 0.0 };
         let mut loss = 0.0;
         for (class, output) in outputs.iter_mut().enumerate() {
             let (value, truth) = (output.wide(), f64::from(class == label));
             let slope = if self == Self::CrossEntropy {
-                let target = truth * (1.0 - LABEL_SMOOTHING) + smoothing;
+                let target = truth * (1.0 - Self::LABEL_SMOOTHING) + smoothing;
                 loss -= target * (value - normaliser);
                 (value - normaliser).exp() - target
             } else if value <= 0.0 && (self == Self::StrictRelu || class != label) {

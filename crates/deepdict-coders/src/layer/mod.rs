@@ -7,4 +7,6 @@ mod solver;
 mod tests;
 
 pub use gradient::{Gradients, finish_atom_gradient, implicit_gradient};
-pub use solver::{Effort, LaneSolver, Stop};
+pub use solver::{
+    Effort, LEAST_RATIO, LaneSolver, MOST_RATIO, MOST_SWEEPS, ROUNDING_EPSILONS, Stop,
+};

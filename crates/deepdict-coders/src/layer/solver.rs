@@ -6,10 +6,14 @@ use deepdict_core::panels::{BLOCK, Panels, accumulate};
 use deepdict_core::simd::Lanes;
 use deepdict_core::{Real, View, linalg};
 
-const MOST_SWEEPS: usize = 2000;
+/// Sweeps after which a solve has failed to converge.
+pub const MOST_SWEEPS: usize = 2000;
 /// Early sweeps shrink the error faster than later ones, so their ratio is not trusted below this.
-const LEAST_RATIO: f64 = 0.4;
-const MOST_RATIO: f64 = 0.995;
+pub const LEAST_RATIO: f64 = 0.4;
+/// The slowest shrinking of the error that the stop rule allows for.
+pub const MOST_RATIO: f64 = 0.995;
+/// A relative change of this many machine epsilons is a rounding error, and never shrinks.
+pub const ROUNDING_EPSILONS: f64 = 16.0;
 
 /// When to stop: once the estimated error, relative to the solution's norm, is below a tolerance.
 #[derive(Clone, Copy, Debug)]
@@ -280,7 +284,6 @@ fn still_far<T: Real, L: Lanes<T>>(
     let ratio = lanes.min(ratio, lanes.splat(T::of(MOST_RATIO)));
     let allowed = lanes.div(lanes.sub(lanes.splat(T::one()), ratio), ratio);
     let allowed = lanes.mul(allowed, lanes.splat(T::of(tolerance)));
-    // Changes the size of rounding errors never shrink.
-    let allowed = lanes.max(allowed, lanes.splat(T::of(16.0) * T::epsilon()));
+    let allowed = lanes.max(allowed, lanes.splat(T::of(ROUNDING_EPSILONS) * T::epsilon()));
     lanes.greater(change, lanes.mul(lanes.mul(allowed, allowed), size))
 }
