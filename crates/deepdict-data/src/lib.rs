@@ -32,6 +32,7 @@ mod streamed;
 mod table;
 mod text;
 mod variations;
+mod windows;
 
 pub use array::{Array, read_array, read_labels, read_matrix};
 pub use dataset::{Dataset, Name};

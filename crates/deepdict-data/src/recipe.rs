@@ -3,6 +3,7 @@
 use crate::dataset::Values;
 use crate::error::{invalid, require};
 use crate::streamed::Stored;
+use crate::windows::Windows;
 use crate::{Result, StreamedDataset};
 use deepdict_core::{Progress, Shape, Signals, View};
 use serde::{Deserialize, Serialize};
@@ -71,7 +72,7 @@ impl Span {
                 let checked = View::new(data.count, data.shape.size(), floats)?.validate("data");
                 span = checked.map(|()| span.with(floats)).map_err(|error| invalid(path, error))?;
             }
-            Stored::Array { shards, bytes: false, .. } if needed => {
+            Stored::Array { rows: Windows { shards, .. }, bytes: false, .. } if needed => {
                 let (signals, rows): (&dyn Signals<f32>, _) = (shards, shards.rows());
                 signals.in_blocks(
                     0..rows,

@@ -3,6 +3,7 @@
 use crate::array::{Elements, Layout};
 use crate::dataset::{Values, unit};
 use crate::formats::images::OnDemand;
+use crate::windows::Windows;
 use crate::{Array, Dataset, Result, Shards};
 use deepdict_core::{Shape, Signals, Source};
 use rayon::prelude::*;
@@ -17,7 +18,7 @@ pub enum Stored {
     Memory(Values),
     Images(OnDemand),
     Array {
-        shards: Shards,
+        rows: Windows,
         channels_first: bool,
         /// Whether the values are pixels from 0 to 255.
         bytes: bool,
@@ -47,7 +48,7 @@ impl StreamedDataset {
                 shape,
                 count,
                 bytes,
-                Stored::Array { shards, channels_first, bytes },
+                Stored::Array { rows: Windows::new(shards), channels_first, bytes },
                 None,
             );
         }
@@ -106,10 +107,10 @@ impl Source for StreamedDataset {
         match &self.values {
             Stored::Memory(values) => values.copy_from(index * out.len(), out),
             Stored::Images(images) => images.read(row, &self.files[row], out)?,
-            Stored::Array { shards, channels_first, bytes } => {
-                shards.read(row, out)?;
+            Stored::Array { rows, channels_first, bytes } => {
+                rows.read(row, out)?;
                 if *channels_first {
-                    let (planes, channels) = (out.to_vec(), shards.shape()[1]);
+                    let (planes, channels) = (out.to_vec(), rows.shards.shape()[1]);
                     let place =
                         |at: usize| at % channels * (planes.len() / channels) + at / channels;
                     out.iter_mut().enumerate().for_each(|(at, value)| *value = planes[place(at)]);
