@@ -34,6 +34,7 @@ mod sampling;
 mod singular;
 mod start;
 mod statistics;
+mod sweep;
 #[cfg(feature = "task-driven")]
 mod task_driven;
 

@@ -2,6 +2,8 @@
 
 use crate::residual::residuals;
 use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 /// Atoms whose inner product is above this repeat each other.
 const MOST_COHERENCE: f64 = 0.99;
@@ -52,18 +54,25 @@ impl Usage {
     pub fn wasted<T: Real>(&self, atoms: View<T>, nonnegative: bool, explore: bool) -> Vec<usize> {
         let (count, least) = (atoms.rows(), LEAST_USE * self.mean());
         let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| uses < least).collect();
-        let mut closest = vec![0.0f64; count];
+        let mut closest = vec![T::zero(); count];
         for first in (0..count).step_by(BLOCK) {
             let earlier = atoms.slice(0..first + BLOCK);
             let products = linalg::product(atoms.slice(first..first + BLOCK), earlier.t());
             for (atom, products) in (first..).zip(products.view().iter()) {
-                for (other, product) in products[..atom].iter().enumerate() {
-                    let cosine = if nonnegative { product.wide() } else { product.wide().abs() };
-                    closest[atom] = closest[atom].max(cosine);
-                    closest[other] = closest[other].max(cosine);
-                    if cosine > MOST_COHERENCE && !wasted[atom] && !wasted[other] {
-                        wasted[if self.uses[other] < self.uses[atom] { other } else { atom }] =
-                            true;
+                let cosine = |product: &T| if nonnegative { *product } else { product.abs() };
+                let (cosines, mut most) = (products[..atom].iter().map(cosine), T::zero());
+                for (closest, cosine) in closest.iter_mut().zip(cosines.clone()) {
+                    *closest = if cosine > *closest { cosine } else { *closest };
+                    most = if cosine > most { cosine } else { most };
+                }
+                closest[atom] = most;
+                if most.wide() <= MOST_COHERENCE {
+                    continue;
+                }
+                for (other, cosine) in cosines.enumerate() {
+                    if cosine.wide() > MOST_COHERENCE && !wasted[atom] && !wasted[other] {
+                        let rarer = if self.uses[other] < self.uses[atom] { other } else { atom };
+                        wasted[rarer] = true;
                     }
                 }
             }
@@ -76,8 +85,9 @@ impl Usage {
     }
 
     /// An atom is worth the error that its users would gain by moving to the closest other atom.
-    fn least_valuable(&self, closest: &[f64]) -> Option<usize> {
-        let values = self.energies.iter().zip(closest).map(|(energy, c)| energy * (1.0 - c * c));
+    fn least_valuable<T: Real>(&self, closest: &[T]) -> Option<usize> {
+        let values =
+            self.energies.iter().zip(closest).map(|(energy, c)| energy * (1.0 - c.wide().powi(2)));
         let mut values: Vec<(f64, usize)> = values.zip(0..).collect();
         values.sort_by(|a, b| a.0.total_cmp(&b.0));
         (values[0].0 < LEAST_VALUE * values[values.len() / 2].0).then_some(values[0].1)
@@ -103,7 +113,8 @@ impl<'a, T: Real> Candidates<'a, T> {
         let rounding = |row| T::epsilon().wide() * linalg::norm(self.signals.row(row)).powi(2);
         let errors = self.residuals.view().iter().map(|row| linalg::norm(row).powi(2)).enumerate();
         let mut worst: Vec<_> = errors.filter(|&(row, error)| error > rounding(row)).collect();
-        worst.sort_by(|a, b| b.1.total_cmp(&a.1));
+        // The bits of non-negative floats sort as the floats do, and faster.
+        worst.sort_unstable_by_key(|&(row, error)| (Reverse(error.to_bits()), row));
         // An atom's worst signal speaks for all its signals, so overworked atoms are split first.
         let mut speakers = vec![None; self.atoms.rows()];
         for at in 0..worst.len() {
@@ -112,13 +123,13 @@ impl<'a, T: Real> Candidates<'a, T> {
                 worst[speaker].1 += if speaker == at { 0.0 } else { worst[at].1 };
             }
         }
-        worst.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut chosen: Vec<Vec<T>> = Vec::new();
-        for (row, _) in worst {
-            if chosen.len() == count {
-                break;
-            }
-            let atom = self.atom_for(row);
+        let ranked =
+            worst.iter().enumerate().map(|(at, (_, error))| (error.to_bits(), Reverse(at)));
+        let (mut ranked, mut chosen) = (BinaryHeap::from_iter(ranked), Vec::<Vec<T>>::new());
+        while chosen.len() < count
+            && let Some((_, Reverse(at))) = ranked.pop()
+        {
+            let atom = self.atom_for(worst[at].0);
             if !chosen.iter().any(|other| repeats(other, &atom)) {
                 chosen.push(atom);
             }
@@ -129,8 +140,11 @@ impl<'a, T: Real> Candidates<'a, T> {
     /// The atom with a signal's largest code, and that code.
     fn main_atom(&self, row: usize) -> Option<(usize, T)> {
         let (used, values) = self.codes.row(row);
-        let codes = used.iter().zip(values).map(|(&atom, &code)| (atom as usize, code));
-        codes.max_by(|a, b| a.1.wide().abs().total_cmp(&b.1.wide().abs()))
+        let keys = values.iter().map(|code| code.wide().abs().to_bits());
+        let larger = |best: (usize, u64), next: (usize, u64)| {
+            std::hint::select_unpredictable(next.1 >= best.1, next, best)
+        };
+        keys.enumerate().reduce(larger).map(|(at, _)| (used[at] as usize, values[at]))
     }
 
     /// What a signal wishes its main atom were, or else, if that is no change, its residual.

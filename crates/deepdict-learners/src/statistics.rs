@@ -7,16 +7,14 @@ use std::borrow::Cow;
 /// Codes denser than one in this many are summed by matrix products.
 const DENSE_FROM: usize = 8;
 const DENSE_ROWS: usize = 2048;
-/// Atoms whose descent directions come from one matrix product.
-const ATOM_BLOCK: usize = 32;
 
 /// `AᵀA` and `AᵀX`, for codes `A` of signals `X`. Sums over parts of the data simply add.
 #[derive(Clone)]
 pub(crate) struct Statistics {
     /// `AᵀA`: atoms × atoms.
-    pairs: Matrix<f64>,
+    pub pairs: Matrix<f64>,
     /// `AᵀX`: atoms × features.
-    targets: Matrix<f64>,
+    pub targets: Matrix<f64>,
 }
 
 impl Statistics {
@@ -150,39 +148,5 @@ impl Statistics {
             }
         }
         Ok(())
-    }
-
-    /// Gives each atom in turn its best unit direction, and returns the longest move.
-    pub fn sweep(&self, atoms: &mut Matrix<f64>) -> f64 {
-        let (count, features) = (atoms.rows(), atoms.columns());
-        let mut longest = 0.0f64;
-        let mut pulls = Vec::new();
-        for first in (0..count).step_by(ATOM_BLOCK) {
-            let block = first..count.min(first + ATOM_BLOCK);
-            pulls.clear();
-            pulls.extend_from_slice(self.targets.view().slice(block.clone()).values());
-            linalg::multiply_add(&mut pulls, -1.0, self.pairs.view().slice(block.clone()), &*atoms);
-            simd::vectorised(
-                #[inline(always)]
-                || {
-                    for atom in block {
-                        let (pull, later) =
-                            pulls[(atom - first) * features..].split_at_mut(features);
-                        let (pairs, row) = (&self.pairs.row(atom)[atom..], atoms.row_mut(atom));
-                        linalg::add_scaled(pull, pairs[0], row);
-                        if pairs[0] == 0.0 || linalg::normalise(pull) == 0.0 {
-                            continue;
-                        }
-                        row.swap_with_slice(pull);
-                        linalg::add_scaled(pull, -1.0, row);
-                        longest = longest.max(linalg::dot(pull, pull));
-                        for (other, &shared) in later.chunks_exact_mut(features).zip(&pairs[1..]) {
-                            linalg::add_scaled(other, shared, pull);
-                        }
-                    }
-                },
-            );
-        }
-        longest.sqrt()
     }
 }
