@@ -50,8 +50,24 @@ def knn_isotropic(bench: Bench) -> Iterator[Row]:
         yield compare(bench, f"knn-isotropic-{features}", rows, np.signbit(rows[:, 0]).astype(int))
 
 
+def knn_small(bench: Bench) -> Iterator[Row]:
+    """Searches of about a millisecond: 100 images against 600, and 500 against 3,000."""
+    images, labels = bench.fashion()
+    for count in (700, 3500):
+        yield compare(bench, f"knn-small-{count // 7}", images[:count], labels)
+
+
+def knn_noisy(bench: Bench) -> Iterator[Row]:
+    """3,000 images against 18,000, with so much noise that principal axes rule little out."""
+    images, labels = bench.fashion()
+    noise = np.random.default_rng(bench.seed).normal(0, 0.3, (21_000, 784))
+    yield compare(bench, "knn-noisy", images[:21_000] + noise, labels)
+
+
 WORKLOADS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "knn-784": knn_784,
     "knn-50": knn_50,
     "knn-isotropic": knn_isotropic,
+    "knn-small": knn_small,
+    "knn-noisy": knn_noisy,
 }

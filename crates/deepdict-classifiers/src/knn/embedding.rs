@@ -13,8 +13,10 @@ pub(super) const KEYS: usize = 8;
 const STAGE_ENDS: [usize; 7] = [KEYS, 16, 32, 64, 96, 128, 160];
 const ROWS_FOR_CENTRE: usize = 128;
 const ROWS_FOR_AXES: usize = 2048;
-/// Axes that hold less of the variance than this rule too few rows out.
-const LEAST_SHARE: f64 = 0.5;
+/// Rows whose centre holds more of their energy than this are too coarse to scan uncentred.
+const MOST_OFFSET: f64 = 0.85;
+/// Products with rows of these lengths neither overflow nor underflow.
+const MODERATE: std::ops::Range<f64> = 1e-6..1e12;
 
 #[derive(Clone, Debug)]
 pub(super) struct Embedding<T> {
@@ -25,6 +27,8 @@ pub(super) struct Embedding<T> {
     pub stages: Vec<usize>,
     /// A bound on the rounding of an inner product, relative to the rows' squared lengths.
     slack: f64,
+    /// Whether a scan reads the training rows where they lie. They are then not centred.
+    pub in_place: bool,
 }
 
 fn sample_of<T: Real>(train: &Points<T>, most: usize) -> Vec<usize> {
@@ -37,13 +41,41 @@ impl<T: Real> Embedding<T> {
     pub fn plain(train: &Points<T>) -> Self {
         let (sample, features) = (sample_of(train, ROWS_FOR_CENTRE), train.features());
         let mut centre = vec![0.0; features];
-        for &row in &sample {
-            let weight = train.weights[row] / sample.len() as f64;
-            centre.iter_mut().zip(train.rows.row(row)).for_each(|(c, x)| *c += weight * x.wide());
-        }
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                for &row in &sample {
+                    let weight = train.weights[row] / sample.len() as f64;
+                    let pairs = centre.iter_mut().zip(train.rows.row(row));
+                    pairs.for_each(|(centre, x)| *centre += weight * x.wide());
+                }
+            },
+        );
         let scale = 1.0 / train.extent.max(1e-300);
         let slack = 4.0 * (features + 32) as f64 * T::epsilon().wide();
-        Self { centre, scale, axes: None, stages: vec![features], slack }
+        Self { centre, scale, axes: None, stages: vec![features], slack, in_place: false }
+    }
+
+    /// Like [`Self::plain`], but spares the rows a copy if they gain little from it.
+    pub fn cheapest(train: &Points<T>) -> Self {
+        let (mut plain, sample) = (Self::plain(train), sample_of(train, ROWS_FOR_CENTRE));
+        let mut squares: Vec<f64> =
+            sample.iter().map(|&row| (train.lengths[row] * train.weights[row]).powi(2)).collect();
+        let typical = *squares.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
+        plain.in_place = linalg::dot(&plain.centre, &plain.centre) < MOST_OFFSET * typical
+            && train.lengths.iter().all(|length| *length == 0.0 || MODERATE.contains(length));
+        if plain.in_place {
+            plain.centre.fill(0.0);
+        }
+        plain
+    }
+
+    /// For a row that is scanned in place: −½ its squared length, what its values must be
+    /// multiplied by, and its tail.
+    pub fn summary(&self, train: &Points<T>, row: usize) -> [T; 3] {
+        let factor = if train.lengths[row] > 0.0 { train.weights[row] * self.scale } else { 0.0 };
+        let length = train.lengths[row] * factor;
+        [-0.5 * length * length, factor, self.slack.sqrt() * length].map(T::of)
     }
 
     /// How many axes [`Self::principal`] seeks.
@@ -51,17 +83,16 @@ impl<T: Real> Embedding<T> {
         train.features().min(STAGE_ENDS[STAGE_ENDS.len() - 1])
     }
 
-    /// Turns the rows to their principal axes, unless the variance is spread too evenly.
-    pub fn principal(train: &Points<T>) -> Option<Self> {
+    /// Turns the rows to their principal axes, unless those hold under `least_share` of the variance.
+    pub fn principal(train: &Points<T>, least_share: f64) -> Option<Self> {
         let plain = Self::plain(train);
         let sample = plain.centred(train, &sample_of(train, ROWS_FOR_AXES));
         let count = Self::axis_count(train);
-        let axes = axes::principal(sample.view(), count);
+        let axes = axes::principal(sample.view(), count, least_share)?;
         let ends = STAGE_ENDS.map(|end| end.min(count));
         let later = ends.windows(2).map(|pair| pair[1] - pair[0]).filter(|&length| length > 0);
         let stages = [ends[0]].into_iter().chain(later).collect();
-        let useful = axes::share(sample.view(), axes.view()) >= LEAST_SHARE;
-        useful.then_some(Self { axes: Some(axes), stages, ..plain })
+        Some(Self { axes: Some(axes), stages, ..plain })
     }
 
     /// The number of keys; none without axes.
@@ -72,6 +103,11 @@ impl<T: Real> Embedding<T> {
     /// Values in an embedded row: −½ its squared length, then each stage's coordinates and tail.
     pub fn slots(&self) -> usize {
         1 + self.stages.iter().sum::<usize>() + self.stages.len()
+    }
+
+    /// Values that an index holds for a row.
+    pub fn stored_slots(&self) -> usize {
+        if self.in_place { 3 } else { self.slots() }
     }
 
     fn centred(&self, points: &Points<T>, rows: &[usize]) -> Matrix<T> {

@@ -24,10 +24,20 @@ pub(super) struct Index<T> {
 impl<T: Real> Index<T> {
     pub fn new(train: &Points<T>, rows: Range<usize>, embedding: Embedding<T>) -> Self {
         let (root, order) = tree::sort(train, rows, &embedding, LEAF);
-        let slots = embedding.slots();
+        let slots = embedding.stored_slots();
         let mut groups = vec![T::zero(); order.len().next_multiple_of(GROUP) * slots];
-        let leaves = groups.par_chunks_mut(LEAF * slots).zip(order.par_chunks(LEAF));
-        leaves.for_each(|(out, rows)| embedding.embed(train, rows, GROUP, out));
+        if embedding.in_place {
+            for (at, &row) in order.iter().enumerate() {
+                let places = groups[at / GROUP * GROUP * slots + at % GROUP..].iter_mut();
+                places
+                    .step_by(GROUP)
+                    .zip(embedding.summary(train, row))
+                    .for_each(|(to, x)| *to = x);
+            }
+        } else {
+            let leaves = groups.par_chunks_mut(LEAF * slots).zip(order.par_chunks(LEAF));
+            leaves.for_each(|(out, rows)| embedding.embed(train, rows, GROUP, out));
+        }
         Self { embedding, root, order, groups }
     }
 }

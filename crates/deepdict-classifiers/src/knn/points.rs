@@ -5,6 +5,8 @@ use rayon::prelude::*;
 
 /// Row lengths beyond this, or nonzero and below its inverse under the cosine, leave `f64`.
 const LONGEST: f64 = 1e300;
+/// Values whose reading repays waking another thread.
+const TASK_VALUES: usize = 1 << 18;
 
 /// How the distance between two rows is measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,13 +23,16 @@ pub enum Metric {
 pub(super) struct Points<'a, T> {
     pub rows: View<'a, T>,
     pub weights: Vec<f64>,
+    /// The rows' lengths before weighting.
+    pub lengths: Vec<f64>,
     /// The length of the longest weighted row.
     pub extent: f64,
 }
 
 impl<'a, T: Real> Points<'a, T> {
     pub fn new(rows: View<'a, T>, metric: Metric, what: &'static str) -> Result<Self> {
-        let each = (0..rows.rows()).into_par_iter().with_min_len(256);
+        let each =
+            (0..rows.rows()).into_par_iter().with_min_len(TASK_VALUES / (rows.columns() + 16) + 1);
         let lengths: Vec<f64> = each.map(|row| linalg::norm(rows.row(row))).collect();
         let too_short = |length| metric == Metric::Cosine && length > 0.0 && length < 1.0 / LONGEST;
         let usable = |length: f64| length <= LONGEST && !too_short(length);
@@ -46,7 +51,7 @@ impl<'a, T: Real> Points<'a, T> {
         };
         let weights: Vec<f64> = lengths.iter().map(weight).collect();
         let extent = lengths.iter().zip(&weights).map(|(l, w)| l * w).fold(0.0, f64::max);
-        Ok(Self { rows, weights, extent })
+        Ok(Self { rows, weights, lengths, extent })
     }
 
     pub fn len(&self) -> usize {

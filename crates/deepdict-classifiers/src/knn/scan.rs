@@ -91,7 +91,7 @@ impl<'a, T: Real> Panel<'a, T> {
     #[inline(always)]
     fn search<L: Lanes<T>, const V: usize>(&mut self, lanes: L) -> Option<()> {
         let index = self.scan.index;
-        let size = GROUP * index.embedding.slots();
+        let size = GROUP * index.embedding.stored_slots();
         let mut nodes = vec![&index.root];
         let mut waiting = BinaryHeap::from([Reverse((0, 0))]);
         while let Some(Reverse((_, next))) = waiting.pop() {
@@ -102,7 +102,7 @@ impl<'a, T: Real> Panel<'a, T> {
             let Some(children) = &node.children else {
                 for group in node.rows.start / GROUP..node.rows.end.div_ceil(GROUP) {
                     let values = &index.groups[group * size..][..size];
-                    if let Some(scores) = self.scores::<L, V>(lanes, values) {
+                    if let Some(scores) = self.scores::<L, V>(lanes, group, values) {
                         self.measure(group, bytemuck::cast_slice(scores.as_flattened()))?;
                     }
                 }
@@ -144,12 +144,34 @@ impl<'a, T: Real> Panel<'a, T> {
     fn scores<L: Lanes<T>, const V: usize>(
         &self,
         lanes: L,
-        group: &[T],
+        group: usize,
+        values: &[T],
     ) -> Option<[[L::Vector; V]; GROUP]> {
-        let (queries, rows) = (L::vectors(&self.slots).as_chunks::<V>().0, group.as_chunks().0);
-        let floors = &L::vectors(&self.floors)[..V];
+        let (queries, rows) = (L::vectors(&self.slots).as_chunks::<V>().0, values.as_chunks().0);
         let halves: &[T; GROUP] = &rows[0];
         let mut sums = [[lanes.zero(); V]; GROUP];
+        if self.scan.index.embedding.in_place {
+            let (features, members) = (queries.len() - 2, &self.scan.index.order[group * GROUP..]);
+            let mut own: [&[T]; GROUP] = [&[]; GROUP];
+            for row in 0..GROUP {
+                own[row] =
+                    &self.scan.train.rows.row(members[row.min(members.len() - 1)])[..features];
+            }
+            for (at, query) in (0..features).zip(&queries[1..]) {
+                accumulate(lanes, &mut sums, query, &std::array::from_fn(|row| own[row][at]));
+            }
+            for row in 0..GROUP {
+                let (half, factor) = (lanes.splat(halves[row]), lanes.splat(rows[1][row]));
+                for v in 0..V {
+                    sums[row][v] = lanes.mul_add(sums[row][v], factor, half);
+                }
+            }
+            if !self.reaches(lanes, &sums, &queries[features + 1], &rows[2]) {
+                return None;
+            }
+            accumulate(lanes, &mut sums, &queries[features + 1], &rows[2]);
+            return Some(sums);
+        }
         for row in 0..GROUP {
             sums[row] = [lanes.splat(halves[row]); V];
         }
@@ -159,23 +181,33 @@ impl<'a, T: Real> Panel<'a, T> {
                 accumulate(lanes, &mut sums, query, values);
             }
             at += length + 1;
-            let (query_tails, tails) = (&queries[at - 1], &rows[at - 1]);
-            let mut margin = lanes.zero();
-            for v in 0..V {
-                let mut best = lanes.mul_add(query_tails[v], lanes.splat(tails[0]), sums[0][v]);
-                for row in 1..GROUP {
-                    let score =
-                        lanes.mul_add(query_tails[v], lanes.splat(tails[row]), sums[row][v]);
-                    best = lanes.max(best, score);
-                }
-                margin = lanes.max(margin, lanes.sub(best, floors[v]));
-            }
-            if lanes.first_true(lanes.greater(margin, lanes.zero())) == L::WIDTH {
+            if !self.reaches(lanes, &sums, &queries[at - 1], &rows[at - 1]) {
                 return None;
             }
         }
         accumulate(lanes, &mut sums, &queries[at - 1], &rows[at - 1]);
         Some(sums)
+    }
+
+    /// Whether any of the sums, with the most that the tails can add, is above its query's floor.
+    #[inline(always)]
+    fn reaches<L: Lanes<T>, const V: usize>(
+        &self,
+        lanes: L,
+        sums: &[[L::Vector; V]; GROUP],
+        query_tails: &[L::Vector; V],
+        tails: &[T; GROUP],
+    ) -> bool {
+        let (floors, mut margin) = (&L::vectors(&self.floors)[..V], lanes.zero());
+        for v in 0..V {
+            let mut best = lanes.mul_add(query_tails[v], lanes.splat(tails[0]), sums[0][v]);
+            for row in 1..GROUP {
+                let score = lanes.mul_add(query_tails[v], lanes.splat(tails[row]), sums[row][v]);
+                best = lanes.max(best, score);
+            }
+            margin = lanes.max(margin, lanes.sub(best, floors[v]));
+        }
+        lanes.first_true(lanes.greater(margin, lanes.zero())) < L::WIDTH
     }
 
     /// Measures the pairs that the scores leave possible, and tightens those queries' bounds.

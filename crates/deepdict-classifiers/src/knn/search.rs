@@ -18,6 +18,10 @@ const FEW: usize = 6;
 const AXIS_COST: usize = 75_000;
 /// What sorting a row and turning it to the axes costs, in the same unit.
 const ROW_COST: usize = 500;
+/// Axes that hold less of the variance than this rule too few rows out...
+const LEAST_SHARE: f64 = 0.45;
+/// ...and with less than this they are too poor a bet for a search that barely repays them.
+const LIKELY_SHARE: f64 = 0.7;
 /// Without axes, this many training values are embedded at a time, so that they stay in cache...
 const BLOCK_VALUES: usize = 1 << 20;
 /// ...while this many queries pass over them.
@@ -143,13 +147,15 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
             Some(_) => PANEL * train.len(),
             None => AXIS_COST * Embedding::axis_count(train) + ROW_COST * train.len(),
         };
-        if queries.len().saturating_mul(train.len()) < setup + ROW_COST * queries.len() {
+        let pairs = queries.len().saturating_mul(train.len());
+        if pairs < setup + ROW_COST * queries.len() {
             return None;
         }
         // Built outside the lock: a thread that waits in parallel work may steal another search.
         if self.principal.get().is_none() {
-            let index =
-                Embedding::principal(train).map(|axes| Index::new(train, 0..train.len(), axes));
+            let least_share = if pairs < 8 * setup { LIKELY_SHARE } else { LEAST_SHARE };
+            let axes = Embedding::principal(train, least_share);
+            let index = axes.map(|axes| Index::new(train, 0..train.len(), axes));
             _ = self.principal.set(index);
         }
         self.principal.get()?.as_ref().filter(|index| self.prunes(index, queries, k))
@@ -171,7 +177,19 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
     /// Shares blocks of the training rows among the threads, each taking all the listed queries.
     fn stream(&self, queries: &Points<T>, listed: &[usize], k: usize) -> Vec<Nearest> {
         let train = &self.train;
-        let embedding = (listed.len() > FEW).then(|| Embedding::plain(train));
+        let embedding = (listed.len() > FEW).then(|| Embedding::cheapest(train));
+        if let Some(embedding) = embedding.as_ref().filter(|it| it.in_place)
+            && train.rows.values().len() <= BLOCK_VALUES
+            && listed.len() > PANEL
+        {
+            // So few rows do not repay embedding every query on every thread.
+            let index = &Index::new(train, 0..train.len(), embedding.clone());
+            let mut all = vec![Nearest::new(k); listed.len()];
+            listed.par_chunks(PANEL).zip(all.par_chunks_mut(PANEL)).for_each(|(rows, nearest)| {
+                Scan { index, train, queries }.run(rows, nearest, usize::MAX);
+            });
+            return all;
+        }
         let blocks = train.len().div_ceil((BLOCK_VALUES / train.features()).clamp(256, 8192));
         let size = train.len().div_ceil(blocks.next_multiple_of(rayon::current_num_threads()));
         let empty = || vec![Nearest::new(k); listed.len()];

@@ -25,9 +25,11 @@ pub(super) fn sort<T: Real>(
 ) -> (Node<T>, Vec<usize>) {
     let rows: Vec<usize> = rows.collect();
     let mut keys = vec![[T::zero(); KEYS]; rows.len()];
-    let tiles = keys.par_chunks_mut(96).zip(rows.par_chunks(96));
-    tiles.for_each(|(keys, rows)| embedding.keys(points, rows, keys));
     let leaf = if embedding.key_count() == 0 { rows.len() } else { leaf };
+    if embedding.key_count() > 0 {
+        let tiles = keys.par_chunks_mut(96).zip(rows.par_chunks(96));
+        tiles.for_each(|(keys, rows)| embedding.keys(points, rows, keys));
+    }
     let mut entries: Vec<_> = keys.into_iter().zip(rows).collect();
     let root = split(&mut entries, 0, leaf);
     (root, entries.into_iter().map(|(_, row)| row).collect())
