@@ -1,4 +1,4 @@
-//! Pictures of a first layer's atoms, for a file and for the terminal.
+//! Pictures of atoms, for a file and for the terminal.
 
 use anyhow::Result;
 use deepdict_core::{Shape, View};
@@ -25,11 +25,17 @@ impl<'a> Atoms<'a> {
         let side = (atoms.columns() / channels).isqrt();
         let atom = model.greedy().map(|greedy| greedy.atom_shape(0)).transpose()?;
         let atom = atom.unwrap_or(Shape::new(side, side, channels));
+        Ok(Self::new(atoms, atom))
+    }
+
+    /// Takes one image of the shape `atom` in each row.
+    pub fn new(atoms: View<'a>, atom: Shape) -> Self {
+        let channels = atom.channels;
         let tile = match (atom.height, channels) {
             (2.., 1 | 3) => atom,
             _ => Shape::new(atom.height, atom.width * channels, 1),
         };
-        Ok(Self { atoms, tile })
+        Self { atoms, tile }
     }
 
     /// The first `count` tiles, `across` in a row, with a pixel of NaN between them.

@@ -61,16 +61,16 @@ impl LabelFlags {
 #[derive(clap::Args)]
 pub struct ModelAndData {
     /// A model, or a checkpoint
-    model: PathBuf,
+    pub model: PathBuf,
     /// A folder, table, array or image, or a known data set's name
     #[arg(long, value_name = "PATH")]
-    data: PathBuf,
+    pub data: PathBuf,
     /// The part to read, of data that comes in parts
     #[arg(long, default_value = "test", value_parser = ["train", "test"])]
-    part: String,
+    pub part: String,
     /// Use only this many samples
     #[arg(long, value_name = "N")]
-    limit: Option<NonZeroUsize>,
+    pub limit: Option<NonZeroUsize>,
 }
 
 impl ModelAndData {

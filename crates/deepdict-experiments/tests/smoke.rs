@@ -5,15 +5,18 @@ use std::path::Path;
 use std::process::Command;
 
 /// Whether it succeeded, and all that it printed.
-fn reproduce(folder: &Path, arguments: &str) -> (bool, String) {
+fn task(folder: &Path, arguments: &str) -> (bool, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_deepdict-experiments"))
         .current_dir(folder)
         .env("DEEPDICT_DATA", folder.join("no-data"))
-        .arg("reproduce")
         .args(arguments.split_whitespace())
         .output()
         .unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn reproduce(folder: &Path, arguments: &str) -> (bool, String) {
+    task(folder, &format!("reproduce {arguments}"))
 }
 
 fn cells(folder: &Path, name: &str) -> Vec<Value> {
@@ -22,13 +25,19 @@ fn cells(folder: &Path, name: &str) -> Vec<Value> {
 }
 
 #[test]
-fn every_cell_of_every_table_is_measured_or_marked_as_quoted() {
+fn every_cell_is_measured_or_marked_as_quoted_and_reaches_the_report() {
     let folder = tempfile::tempdir().unwrap();
     let (succeeded, printed) = reproduce(folder.path(), "all --budget smoke");
     assert!(succeeded, "{printed}");
-    for (name, published, quoted) in
-        [("table2", 4, 0), ("table3", 7, 2), ("greedy-table1", 36, 0), ("greedy-table2", 36, 0)]
-    {
+    for (name, published, quoted) in [
+        ("table1", 2, 0),
+        ("table2", 4, 0),
+        ("table3", 7, 2),
+        ("table4", 9, 3),
+        ("table5", 4, 3),
+        ("greedy-table1", 36, 0),
+        ("greedy-table2", 36, 0),
+    ] {
         let cells = cells(folder.path(), name);
         assert_eq!(cells.iter().filter(|cell| cell["paper"].is_number()).count(), published);
         assert_eq!(cells.iter().filter(|cell| cell["measured"].is_null()).count(), quoted);
@@ -44,6 +53,51 @@ fn every_cell_of_every_table_is_measured_or_marked_as_quoted() {
     assert!(score("table2", "Accuracy (%)", "DDL") > 90.0);
     assert!(score("table3", "Error (%)", "SRC") < 30.0);
     assert!(score("greedy-table2", "DDL, 12K", "basic") > 70.0);
+    assert_eq!(score("table1", "Weights (millions)", "CIFAR-10, 15 layers"), 0.761805);
+    check_report(folder.path());
+}
+
+fn check_report(folder: &Path) {
+    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+    for number in 3..=10 {
+        let cells = cells(folder, &format!("fig{number}"));
+        assert!(cells.len() > 1 && cells.iter().all(|cell| cell["measured"].is_number()));
+        assert!(read(&format!("results/fig{number}-1.svg")).contains("Budget smoke"));
+    }
+    let html = read("results/report.html");
+    let count = |text| html.matches(text).count();
+    assert_eq!((count("<h2"), count("<img"), count("<img src=\"data:")), (16, 13, 13));
+    assert!(count("not tested") > 20 && count("confirmed") == 0, "a smoke run judges nothing");
+    for link in html.split("href=\"").skip(1) {
+        let anchor = link.split('"').next().unwrap().strip_prefix('#').unwrap();
+        assert!(html.contains(&format!("id=\"{anchor}\"")), "{anchor}");
+    }
+
+    let page = folder.join("results/table1.md");
+    std::fs::write(&page, read("results/table1.md") + "<script>alert(1)</script>\n").unwrap();
+    assert!(task(folder, "report --docs docs").0);
+    assert!(read("results/report.html").contains("&lt;script&gt;"));
+    let docs = read("docs/results.md");
+    assert!(
+        docs.contains("(figures/fig7-2.svg)") && folder.join("docs/figures/fig7-2.svg").exists()
+    );
+    assert!(!docs.contains("fig7-1") && !folder.join("docs/figures/fig7-1.svg").exists());
+}
+
+#[test]
+fn on_a_cpu_the_quick_budget_never_trains_on_cifar() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["table4", "fig6"] {
+        let (succeeded, printed) = reproduce(folder.path(), name);
+        assert!(succeeded && printed.contains("trains nothing"), "{printed}");
+        assert!(cells(folder.path(), name).iter().all(|cell| cell["measured"].is_null()));
+    }
+    // With a stored model there is something to evaluate, and so the data is needed.
+    assert!(task(folder.path(), "models --budget smoke --only cnn").0);
+    let history = std::fs::read_to_string(folder.path().join("models/cifar10-cnn.json")).unwrap();
+    assert!(history.contains("cargo xtask models --budget smoke"));
+    let (succeeded, printed) = reproduce(folder.path(), "table4");
+    assert!(!succeeded && printed.contains("cifar-10"), "{printed}");
 }
 
 #[test]
@@ -67,6 +121,7 @@ fn names_are_listed_and_missing_data_is_explained() {
     for (arguments, succeeds, words) in [
         ("", true, "greedy-table2"),
         ("table9", false, "table3"),
+        ("fig4 --only DDL", false, "is a figure"),
         ("table3", false, "train-images-idx3-ubyte.gz"),
     ] {
         let (succeeded, printed) = reproduce(folder.path(), arguments);

@@ -8,8 +8,8 @@ use deepdict_core::{Matrix, Real, Result, Shape, Team, View, check, linalg};
 /// A batch is dealt into this many groups. The first stays clean, and each other has its own
 /// perturbation: batch norm would subtract one that all samples shared.
 const GROUPS: usize = 4;
-/// Each perturbation's step, as a share of the radius.
-const STRIDES: [f64; GROUPS] = [0.0, 0.25, 0.5, 1.0];
+/// Each perturbation's step, in radii. Long steps keep the network from learning one vector by heart.
+const STRIDES: [f64; GROUPS] = [0.0, 1.0, 1.0, 3.0];
 
 /// The perturbations that training must withstand.
 #[derive(Clone, Debug, PartialEq)]

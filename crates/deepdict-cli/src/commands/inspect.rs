@@ -2,72 +2,132 @@
 
 use crate::atoms::Atoms;
 use crate::context::Context;
+use crate::data::ModelAndData;
 use crate::output;
-use crate::report::{Report, aligned, printable};
+use crate::report::{Report, aligned, printable, timed};
 use anyhow::{Context as _, Result};
+use deepdict_core::Source;
 use deepdict_data::write_matrix;
-use deepdict_hierarchy::{Greedy, Model};
+use deepdict_hierarchy::{Greedy, Health, Model};
+use deepdict_network::Kind;
 use serde_json::json;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+const MOST_DEEP_ATOMS_SHOWN: usize = 64;
 const EXAMPLES: &str = "\
 Examples:
   deepdict inspect model.safetensors
+  deepdict inspect model.safetensors --data photos/ --limit 1000
   deepdict inspect model.safetensors --output atoms/";
 
-/// Show a model's layers, classes and atoms
+/// Show a model's layers, classes and atoms, and how its layers behave on data
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Inspect {
     /// A model, or a checkpoint
     model: PathBuf,
-    /// A folder for a picture of the first layer's atoms, and every layer's atoms as .npy
+    /// Data on which to measure each layer's sparsity, dead atoms, condition number and energy kept
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// The part to read, of data that comes in parts
+    #[arg(long, default_value = "test", value_parser = ["train", "test"], requires = "data")]
+    part: String,
+    /// Use only this many samples
+    #[arg(long, value_name = "N", requires = "data")]
+    limit: Option<NonZeroUsize>,
+    /// A folder for pictures of the atoms, and every layer's atoms as .npy
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
 }
 
 impl Inspect {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let model = Model::load(&self.model)?;
-        let sizes = (0..model.depth()).map(|layer| Ok(model.atoms(layer)?.values().len()));
-        let weights = sizes.sum::<Result<usize>>()?;
-        let (architecture, table) = match model.greedy() {
-            Some(greedy) => {
-                let layers: Vec<_> = greedy.layers().collect();
-                let design =
-                    json!({ "method": "greedy", "input": model.input(), "layers": layers });
-                (design, greedy_table(greedy)?)
+        let Self { model: path, data, part, limit, output } = self;
+        let (model, mut report) = match data.clone() {
+            None => {
+                let model = Model::load(&path)?;
+                let report = describe(&model)?;
+                (model, report)
             }
-            None => (json!(model.network()?.architecture()), layer_table(&model)?),
+            Some(data) => {
+                let inputs = ModelAndData { model: path.clone(), data, part, limit };
+                let (model, samples) = inputs.load(None, None, context)?;
+                let (health, seconds) = timed(|| model.health(&samples, &mut context.progress()));
+                let (health, count) = (health?, samples.count());
+                let report = describe(&model)?
+                    .field("seconds", seconds)
+                    .field("samples", count)
+                    .field("health", json!(health))
+                    .line(format_args!("\nOn {count} samples:\n\n{}", health_table(&health)));
+                (model, report)
+            }
         };
-        let classes: Vec<String> = model.classes().iter().map(|name| printable(name)).collect();
-        let mut report = Report::new(0.0)
-            .field("architecture", architecture)
-            .field("dictionary_weights", weights)
-            .field("classes", model.classes())
-            .field("reading", model.reading.clone())
-            .line(format_args!("Input: {}", model.input()))
-            .line(format_args!("{} classes: {}\n", classes.len(), classes.join(", ")))
-            .line(table)
-            .line(format_args!("\n{weights} dictionary weights."));
-        let atoms = Atoms::of_first_layer(&model)?;
-        if let Some(drawing) = atoms.draw().filter(|_| !context.quiet) {
+        if let Some(drawing) = Atoms::of_first_layer(&model)?.draw().filter(|_| !context.quiet) {
             report = report.line(format_args!("\nThe first layer's atoms:\n\n{drawing}"));
         }
-        let Some(folder) = &self.output else { return Ok(report) };
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make {}", folder.display()))?;
-        let checked = |name: &str| {
-            let path = folder.join(name);
-            output::check(&path, &[Path::new(&self.model)]).map(|()| path)
-        };
-        atoms.save(&checked("atoms.png")?)?;
-        for layer in 0..model.depth() {
-            write_matrix(checked(&format!("layer-{}.npy", layer + 1))?, model.atoms(layer)?)?;
-        }
-        Ok(report
-            .line(format_args!("Wrote atoms.png and each layer's atoms to {}.", folder.display())))
+        let Some(folder) = output else { return Ok(report) };
+        let inputs = Vec::from_iter([Some(path.as_path()), data.as_deref()].into_iter().flatten());
+        write_atoms(&model, &folder, &inputs)?;
+        Ok(report.line(format_args!("Wrote the atoms and their pictures to {}.", folder.display())))
     }
+}
+
+fn describe(model: &Model) -> Result<Report> {
+    let sizes = (0..model.depth()).map(|layer| Ok(model.atoms(layer)?.values().len()));
+    let weights = sizes.sum::<Result<usize>>()?;
+    let (architecture, table) = match model.greedy() {
+        Some(greedy) => {
+            let layers: Vec<_> = greedy.layers().collect();
+            let design = json!({ "method": "greedy", "input": model.input(), "layers": layers });
+            (design, greedy_table(greedy)?)
+        }
+        None => (json!(model.network()?.architecture()), layer_table(model)?),
+    };
+    let classes: Vec<String> = model.classes().iter().map(|name| printable(name)).collect();
+    Ok(Report::new(0.0)
+        .field("architecture", architecture)
+        .field("dictionary_weights", weights)
+        .field("classes", model.classes())
+        .field("reading", model.reading.clone())
+        .line(format_args!("Input: {}", model.input()))
+        .line(format_args!("{} classes: {}\n", classes.len(), classes.join(", ")))
+        .line(table)
+        .line(format_args!("\n{weights} dictionary weights.")))
+}
+
+fn write_atoms(model: &Model, folder: &Path, inputs: &[&Path]) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let checked = |name: &str| {
+        let path = folder.join(name);
+        output::check(&path, inputs).map(|()| path)
+    };
+    Atoms::of_first_layer(model)?.save(&checked("atoms.png")?)?;
+    for layer in 0..model.depth() {
+        write_matrix(checked(&format!("layer-{}.npy", layer + 1))?, model.atoms(layer)?)?;
+    }
+    let Ok(network) = model.network() else { return Ok(()) };
+    let coding = network.architecture().layers.iter().take_while(|it| it.kind == Kind::Coding);
+    for layer in 1..coding.count() {
+        let (images, shape) = network.atom_images(layer, MOST_DEEP_ATOMS_SHOWN)?;
+        Atoms::new(images.view(), shape).save(&checked(&format!("layer-{}.png", layer + 1))?)?;
+    }
+    Ok(())
+}
+
+fn health_table(layers: &[Health]) -> String {
+    let header = ["layer", "zero codes", "dead atoms", "condition", "energy kept"];
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let rows = (1..).zip(layers).map(|(number, layer): (usize, _)| {
+        vec![
+            number.to_string(),
+            percent(layer.sparsity),
+            layer.dead_atoms.to_string(),
+            layer.condition.map_or("-".into(), |condition| format!("{condition:.1}")),
+            layer.energy_kept.map_or("-".into(), percent),
+        ]
+    });
+    aligned(&Vec::from_iter([header.map(String::from).into()].into_iter().chain(rows)))
 }
 
 fn layer_table(model: &Model) -> Result<String> {

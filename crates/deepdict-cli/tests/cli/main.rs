@@ -1,6 +1,7 @@
 //! Tests of the `deepdict` command, in one binary.
 
 mod greedy;
+mod inspect;
 mod own_data;
 mod ranks;
 mod signals;

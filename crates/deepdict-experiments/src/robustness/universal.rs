@@ -82,8 +82,8 @@ fn fit(bench: &Bench, arena: &Arena, trained: &Trained, attack: Universal) -> Re
 }
 
 /// The smallest ρ, found by bisection, at which the ascent fools the CNN on half of some training
-/// images.
-fn half_fooling_size(bench: &Bench, arena: &Arena) -> Result<f64> {
+/// images, and words that say so.
+fn half_fooling_size(bench: &Bench, arena: &Arena) -> Result<(f64, &'static str)> {
     let images = first(&arena.split.train, bench.options.budget.pick(16, 1000, 10_000))?;
     let (mut too_small, mut enough) = (0, HUNDREDTHS);
     while enough - too_small > 1 {
@@ -93,17 +93,18 @@ fn half_fooling_size(bench: &Bench, arena: &Arena) -> Result<f64> {
             fooling_rates(&arena.cnn, &images, &[fit(bench, arena, &arena.cnn, ascent)?])?[0];
         *(if rate > 0.5 { &mut enough } else { &mut too_small }) = middle;
     }
-    Ok(f64::from(enough) / 100.0)
+    let why = match enough < HUNDREDTHS {
+        true => "the least at which the CNN is half fooled on training images",
+        false => "the limit of the search, below which the CNN was never half fooled",
+    };
+    Ok((f64::from(enough) / 100.0, why))
 }
 
 fn measure(bench: &Bench, subject: Subject, outcome: &mut Outcome) -> Result<Found> {
     let arena = Arena::new(bench, subject)?;
     let (split, training) = (&arena.split, arena.hierarchy.to_string());
     let (size, why) = match subject {
-        Subject::Mnist => (
-            half_fooling_size(bench, &arena)?,
-            "the least at which the CNN is half fooled on training images",
-        ),
+        Subject::Mnist => half_fooling_size(bench, &arena)?,
         _ => (PAPER_SIZE, "as in the paper"),
     };
     let config = Config { harden: Some(size), ..arena.config.clone() };

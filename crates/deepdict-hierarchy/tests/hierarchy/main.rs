@@ -3,6 +3,7 @@
 mod configs;
 mod files;
 mod greedy;
+mod probing;
 mod runs;
 mod tuning;
 

@@ -20,9 +20,9 @@ fn a_run_learns_and_its_reloaded_model_predicts_identically() {
 }
 
 #[test]
-fn a_run_resumed_after_every_step_ends_in_the_same_bytes() {
-    let (stripes, config, folder) =
-        (Stripes::new(), Config::parse(CONFIG).unwrap(), tempfile::tempdir().unwrap());
+fn a_hardened_run_resumed_after_every_step_ends_in_the_same_bytes() {
+    let config = Config::parse(&format!("harden = 0.1\n{CONFIG}")).unwrap();
+    let (stripes, folder) = (Stripes::new(), tempfile::tempdir().unwrap());
     let images = stripes.images();
     let [checkpoint, broken, whole] =
         ["checkpoint", "broken", "whole"].map(|name| folder.path().join(name));
@@ -60,6 +60,11 @@ fn resuming_another_run_says_what_differs() {
             "training.rate was 0.02, is now 0.03",
         ),
         (attempt(&CONFIG.replace("= 8", "= 9"), &stripes, 0), "layers.2.atoms was 8, is now 9"),
+        (attempt(&format!("harden = 0.1\n{CONFIG}"), &stripes, 0), "harden was null, is now 0.1"),
+        (
+            attempt(&CONFIG.replace("epochs", "reconstruction = 2, epochs"), &stripes, 0),
+            "training.reconstruction was 0.0, is now 2.0",
+        ),
         (attempt(CONFIG, &stripes, 1), "seed was 0, is now 1"),
         (attempt(CONFIG, &edited, 0), "data.checksum was"),
     ] {

@@ -52,3 +52,18 @@ fn the_reconstruction_term_is_the_slope_of_the_mean_squared_error_at_fixed_codes
     }
     assert_eq!(with[54..], without[54..]);
 }
+
+#[test]
+fn an_atoms_image_is_all_that_its_code_adds_to_a_reconstruction() {
+    let layers = vec![Layer::coding(5, 3), Layer { stride: 2, ..Layer::coding(4, 3) }];
+    let network: Network<f64> = shaken(&Architecture::new(Shape::new(12, 10, 2), layers, 2), 0);
+    let (images, shape) = network.atom_images(1, 100).unwrap();
+    assert_eq!((images.rows(), shape), (4, Shape::new(5, 5, 2)));
+    // The second row uses atom 3 at row 3 and column 2 of the 6×5 codes.
+    let codes = Matrix::from_fn(2, 120, |row, at| f64::from(row == 1 && at == 17 * 4 + 3));
+    let whole = network.reconstruct(&codes, 1).unwrap();
+    let mut added = whole.row(1).to_vec();
+    linalg::add_scaled(&mut added, -1.0, whole.row(0));
+    assert!((linalg::norm(&added) - linalg::norm(images.row(3))).abs() < 1e-9);
+    assert!((added[(4 * 10 + 2) * 2] - images.row(3)[0]).abs() < 1e-9);
+}
