@@ -42,6 +42,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // After freeing so large a block, glibc keeps freed memory, which spares loops page faults.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
     let Cli { command, mut context } = Cli::parse();
     let shares = matches!(command, Command::Learn(_) | Command::Train(_));
     let report = context.start(shares).and_then(|()| command.run(&context));
