@@ -4,6 +4,7 @@ use crate::columns::{Columns, Pages, WORTH_A_THREAD};
 use crate::dots::Dots;
 use crate::scan::WIDEST;
 use crate::tile::keep_observed;
+use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
 use rayon::prelude::*;
 use std::sync::OnceLock;
@@ -48,19 +49,24 @@ impl<T: Real> Atoms<T> {
     pub fn new(given: Dictionary<T>, l2: f64) -> Result<Self> {
         check::count("the number of atoms", given.size(), MOST_ATOMS)?;
         let root = l2.sqrt() * 2f64.sqrt();
-        let scale = |atom: &[T]| {
-            let norm = linalg::norm(atom);
-            let length = if root > 0.0 { norm.hypot(root) } else { norm };
-            if length > 0.0 { length.clamp(f64::MIN_POSITIVE, f64::MAX).recip() } else { 1.0 }
-        };
-        let rows = given.atoms().values().par_chunks(given.features());
-        let scales: Vec<f64> = rows
-            .with_min_len(1 + WORTH_A_THREAD / size_of::<T>() / given.features())
-            .map(scale)
-            .collect();
+        let mut scales = vec![0.0; given.size()];
+        let part = Self::atoms_in_a_task(&given);
+        scales.par_chunks_mut(part).enumerate().for_each(|(at, out)| {
+            T::dispatch(Scales {
+                atoms: given.atoms().slice(at * part..(at + 1) * part),
+                root,
+                out,
+            });
+        });
         let moderate = scales.iter().all(|scale| (1e-20..1e20).contains(scale));
         let (columns, squares, gram) = Default::default();
         Ok(Self { given, scales, root, moderate, columns, squares, gram })
+    }
+
+    /// Even parts, so that each thread's stays in its cache from one pass to the next.
+    fn atoms_in_a_task(given: &Dictionary<T>) -> usize {
+        let parts = size_of_val(given.atoms().values()).div_ceil(WORTH_A_THREAD);
+        given.size().div_ceil(parts).next_multiple_of(4)
     }
 
     pub fn count(&self) -> usize {
@@ -120,7 +126,7 @@ impl<T: Real> Atoms<T> {
         if rows.rows() >= FEW_ROWS || !self.moderate || self.features() < WIDEST * rows.rows() {
             return self.columns().multiply(rows, out);
         }
-        let part = (1 + WORTH_A_THREAD / size_of::<T>() / self.features()).next_multiple_of(4);
+        let part = Self::atoms_in_a_task(&self.given);
         let mut products = vec![T::zero(); self.count() * rows.rows()];
         products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, out)| {
             T::dispatch(Dots {
@@ -167,6 +173,32 @@ impl<T: Real> Atoms<T> {
             }
             gram
         })
+    }
+}
+
+/// Finds what each atom is multiplied by.
+struct Scales<'a, T> {
+    atoms: View<'a, T>,
+    root: f64,
+    out: &'a mut [f64],
+}
+
+impl<T: Real> Kernel<T> for Scales<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes<T>>(self, lanes: L) {
+        let Self { atoms, root, out } = self;
+        for (length, atom) in out.iter_mut().zip(atoms.iter()) {
+            *length = linalg::norm_with(lanes, atom);
+        }
+        if root > 0.0 {
+            out.iter_mut().for_each(|length| *length = length.hypot(root));
+        }
+        for length in out {
+            let inverse = length.clamp(f64::MIN_POSITIVE, f64::MAX).recip();
+            *length = if *length > 0.0 { inverse } else { 1.0 };
+        }
     }
 }
 

@@ -17,7 +17,6 @@ impl<T: Real> Kernel<T> for Dots<'_, T> {
     fn run<L: Lanes<T>>(self, lanes: L) {
         let Self { atoms, rows, out } = self;
         // The features left over go in a last vector that overlaps the others, with zeros there.
-
         let mut tails = vec![T::zero(); rows.rows() * L::WIDTH];
         for (tail, row) in tails.chunks_exact_mut(L::WIDTH).zip(rows.iter()) {
             let rest = L::split(row).1;

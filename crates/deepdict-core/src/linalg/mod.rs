@@ -9,4 +9,4 @@ pub use factorise::{Eigen, solve_positive_definite, symmetric_eigen};
 pub use orthonormal::orthonormalise;
 pub(crate) use product::gemm;
 pub use product::{Factor, multiply_add, multiply_into, product};
-pub use vector::{add_scaled, dot, norm, normalise};
+pub use vector::{add_scaled, dot, norm, norm_with, normalise};

@@ -11,15 +11,20 @@ pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
 
         #[inline(always)]
         fn run<L: Lanes<T>>(self, lanes: L) -> T {
-            let ((a, a_rest), (b, b_rest)) = (L::split(self.0), L::split(self.1));
-            let mut sum = lanes.zero();
-            for (&a, &b) in a.iter().zip(b) {
-                sum = lanes.mul_add(a, b, sum);
-            }
-            lanes.reduce_sum(sum) + a_rest.iter().zip(b_rest).map(|(&a, &b)| a * b).sum()
+            dot_with(lanes, self.0, self.1)
         }
     }
     T::dispatch(Dot(a, b))
+}
+
+#[inline(always)]
+fn dot_with<T: Real, L: Lanes<T>>(lanes: L, a: &[T], b: &[T]) -> T {
+    let ((a, a_rest), (b, b_rest)) = (L::split(a), L::split(b));
+    let mut sum = lanes.zero();
+    for (&a, &b) in a.iter().zip(b) {
+        sum = lanes.mul_add(a, b, sum);
+    }
+    lanes.reduce_sum(sum) + a_rest.iter().zip(b_rest).map(|(&a, &b)| a * b).sum()
 }
 
 /// `target += scale · row`.
@@ -30,11 +35,23 @@ pub fn add_scaled<T: Real>(target: &mut [T], scale: T, row: &[T]) {
 
 /// The Euclidean length, even where squaring the values would overflow or underflow.
 pub fn norm<T: Real>(row: &[T]) -> f64 {
-    let square = dot(row, row);
+    root(dot(row, row), row)
+}
+
+/// [`norm`] within a kernel, where short rows would not repay choosing the instructions for each.
+#[inline(always)]
+pub fn norm_with<T: Real, L: Lanes<T>>(lanes: L, row: &[T]) -> f64 {
+    root(dot_with(lanes, row, row), row)
+}
+
+#[inline(always)]
+fn root<T: Real>(square: T, row: &[T]) -> f64 {
     if square.is_finite() && square > T::min_positive_value() / T::epsilon() {
         return square.wide().sqrt();
     }
-    row.iter().fold(0.0, |length, value| value.wide().hypot(length))
+    row.iter()
+        .filter(|value| !value.is_zero())
+        .fold(0.0, |length, value| value.wide().hypot(length))
 }
 
 /// Scales a row to unit length, unless it is zero, and returns the length that it had.
