@@ -74,6 +74,40 @@ def online_patches(bench: Bench) -> Iterator[Row]:
     yield Row("online-patches", "SPAMS online", (ours, theirs), "loss", (loss(found), loss(atoms)))
 
 
+def learn_shape(bench: Bench, shape: tuple[int, int, int, int], dtype: str) -> Iterator[Row]:
+    """Run every learner and SPAMS for as many iterations, on noisy sums of planted atoms."""
+    count, features, atoms, nonzeros = bench.size(shape[0]), *shape[1:]
+    random = np.random.default_rng(bench.seed)
+    planted, start = (unit(random.standard_normal((atoms, features))) for _ in range(2))
+    signals = 0.3 * (nonzeros / features) ** 0.5 * random.standard_normal((count, features))
+    for _ in range(nonzeros):
+        signals += random.standard_normal((count, 1)) * planted[random.integers(atoms, size=count)]
+    signals, start = unit(signals).astype(dtype), start.astype(dtype)
+
+    def loss(found: Array) -> float:
+        problem = Problem(bench, signals[:500], found.astype(dtype))
+        return problem.objective(spams.omp(problem.signals.T, problem.atoms.T, L=nonzeros).T)
+
+    by_spams = partial(train, bench, signals, start, mode=3, lambda1=nonzeros)
+    in_passes = bench.peer(partial(by_spams, 3, batch=True))
+    online = bench.peer(partial(by_spams, 10, batchsize=512))
+    runs = {"ksvd": (3, in_passes), "mod": (3, in_passes), "online --batch 512": (10, online)}
+    for method, (iterations, (theirs, peers)) in runs.items():
+        flags = f"--method {method} --iterations {iterations} --coder ormp --nonzeros {nonzeros}"
+        ours, found = learn(bench, signals, start, flags)
+        name = f"{method.split()[0]}-{features}x{atoms}"
+        yield Row(name, "SPAMS", (ours, theirs), "loss", (loss(found), loss(peers)))
+
+
+def learn_shapes(bench: Bench) -> Iterator[Row]:
+    """Other numbers of signals, features, atoms and nonzeros."""
+    yield from learn_shape(bench, (1000, 30, 100, 4), "f8")
+    yield from learn_shape(bench, (300_000, 25, 70, 3), "f4")
+    yield from learn_shape(bench, (10_000, 150, 300, 40), "f8")
+    yield from learn_shape(bench, (10_000, 784, 500, 10), "f4")
+    yield from learn_shape(bench, (20_000, 100, 2500, 5), "f4")
+
+
 def denoise_camera(bench: Bench) -> Iterator[Row]:
     """scikit-image's camera at sigma 25: 8x8 patches, 256 atoms, residuals within 1.15 * 8 sigma."""
     clean, output = data.camera(), bench.folder / "denoised.npy"
@@ -108,5 +142,6 @@ def denoise_camera(bench: Bench) -> Iterator[Row]:
 WORKLOADS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "ksvd-patches": ksvd_patches,
     "online-patches": online_patches,
+    "learn-shapes": learn_shapes,
     "denoise-camera": denoise_camera,
 }
