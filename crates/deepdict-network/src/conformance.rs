@@ -11,11 +11,18 @@ use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Images, Matrix, Real, Shape, Silent, linalg, random};
 use rand::RngExt;
 
-/// Writes one test for each check, on the device that the expression gives.
+/// Writes one test for each check, on the device that the expression gives. An attribute before the
+/// expression, such as `#[ignore]`, goes on each test.
 #[macro_export]
 macro_rules! conformance_tests {
-    ($(#[$attribute:meta])* $device:expr) => {
-        $crate::conformance_tests!(@each [$(#[$attribute])*] $device;
+    (#[$attribute:meta] $device:expr) => {
+        $crate::conformance_tests!(@all [#[$attribute]] $device);
+    };
+    ($device:expr) => {
+        $crate::conformance_tests!(@all [] $device);
+    };
+    (@all $attributes:tt $device:expr) => {
+        $crate::conformance_tests!(@each $attributes $device;
             codes_are_optimal_for_any_window_stride_and_padding
             codes_keep_within_the_default_tolerance_at_any_width
             the_cap_on_nonzeros_holds_and_binds
@@ -69,7 +76,8 @@ pub fn architectures() -> [Architecture; 4] {
     all
 }
 
-fn reference(network: &Network) -> Network<f64> {
+/// The same network in `f64`, with a tight solver.
+pub fn reference(network: &Network) -> Network<f64> {
     let architecture = Architecture { tolerance: 1e-10, ..network.architecture().clone() };
     Network::from_values(architecture, network.values().iter().map(|&x| x.into()).collect())
         .unwrap()
@@ -79,12 +87,14 @@ fn samples(count: usize, shape: Shape) -> Matrix {
     random::gaussian(count, shape.size(), &mut random::stream(2, 0))
 }
 
-fn labels(count: u32) -> Vec<u32> {
+/// Labels of three classes in turn.
+pub fn labels(count: u32) -> Vec<u32> {
     (0..count).map(|row| row % 3).collect()
 }
 
+/// Requires an error below this share of the exact values' norm.
 #[track_caller]
-fn assert_close<T: Real>(found: &[f32], exact: &[T], share: f64, what: &str) {
+pub fn assert_close<T: Real>(found: &[f32], exact: &[T], share: f64, what: &str) {
     assert_eq!(found.len(), exact.len(), "{what}");
     let errors = Vec::from_iter(found.iter().zip(exact).map(|(&a, b)| f64::from(a) - b.wide()));
     let error = linalg::norm(&errors) / linalg::norm(exact);
