@@ -14,7 +14,8 @@ KERNEL_FITTING(PRECISE ? 2 : 3) correlate(
     const unsigned groups = output_stride / GROUP, input_groups = input_stride / GROUP;
     const unsigned tiles = (groups + OUTPUTS - 1) / OUTPUTS;
     const unsigned first_group = blockIdx.x % tiles * OUTPUTS;
-    const unsigned first_site = (blockIdx.x / tiles * (THREADS / 32) + threadIdx.x / 32) * 8 * SITES;
+    const unsigned first_site =
+        (blockIdx.x / tiles * (THREADS / 32) + threadIdx.x / 32) * 8 * SITES;
     if (first_site >= sites) return;
 
     // Sites past the end repeat the last, and are not written.
@@ -59,7 +60,8 @@ KERNEL_FITTING(PRECISE ? 2 : 3) correlate(
             size_t at = (size_t)site * output_stride + (first_group + m) * GROUP + 2 * g;
             const float4 sum = sums[m][n];
             if (site < sites) *(float2*)(output + at) = make_float2(sum.x, sum.z);
-            if (site + 1 < sites) *(float2*)(output + at + output_stride) = make_float2(sum.y, sum.w);
+            if (site + 1 < sites)
+                *(float2*)(output + at + output_stride) = make_float2(sum.y, sum.w);
         }
     }
 }

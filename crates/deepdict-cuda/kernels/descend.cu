@@ -34,7 +34,8 @@ KERNEL descend_atoms(
     const Optimiser optimiser = {moments, parameters, adam, momentum, step->square_scale};
     const size_t start = first + blockIdx.x * features, end = start + features;
     float part = 0;
-    for (size_t at = start + threadIdx.x; at < end; at += THREADS) part = fmaf(gradient[at], values[at], part);
+    for (size_t at = start + threadIdx.x; at < end; at += THREADS)
+        part = fmaf(gradient[at], values[at], part);
     const float radial = block_sum(part);
     double squares = 0;
     for (size_t at = start + threadIdx.x; at < end; at += THREADS) {
@@ -56,9 +57,11 @@ KERNEL descend_plain(
     const size_t at = first + thread_index();
     if (at >= end || status->unconverged) return;
     const Optimiser optimiser = {moments, parameters, adam, momentum, step->square_scale};
-    values[at] -= descent(optimiser, at, gradient[at], at < weights_end ? step->classifier_rate : step->rate);
+    values[at] -=
+        descent(optimiser, at, gradient[at], at < weights_end ? step->classifier_rate : step->rate);
 }
 
 KERNEL check_finite(Status* status, const float* __restrict__ values, size_t size) {
-    if (thread_index() < size && !isfinite(values[thread_index()])) atomicCAS(&status->overflowed, 0u, 1u);
+    if (thread_index() < size && !isfinite(values[thread_index()]))
+        atomicCAS(&status->overflowed, 0u, 1u);
 }

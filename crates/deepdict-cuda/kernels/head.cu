@@ -1,4 +1,4 @@
-// The linear classifier and its losses. Its parameters are classes × features weights, then biases.
+// The classifier and its losses. Its parameters are classes × features weights, then biases.
 
 // One warp for each output.
 KERNEL classify(
@@ -7,9 +7,11 @@ KERNEL classify(
 ) {
     const size_t at = warp_index();
     if (at >= size) return;
-    const float *row = rows + at / classes * features, *weights = parameters + at % classes * features;
+    const float* row = rows + at / classes * features;
+    const float* weights = parameters + at % classes * features;
     float sum = 0;
-    _Pragma("unroll 8") for (size_t i = lane_index(); i < features; i += 32) sum = fmaf(row[i], weights[i], sum);
+    _Pragma("unroll 8") for (size_t i = lane_index(); i < features; i += 32)
+        sum = fmaf(row[i], weights[i], sum);
     sum = lane_sum(sum);
     if (lane_index() == 0) outputs[at] = sum + parameters[classes * features + at % classes];
 }
@@ -66,8 +68,8 @@ KERNEL total_loss(
 
 // One thread for each parameter: a bias's whole gradient, or the penalty's part of a weight's.
 KERNEL start_head_gradient(
-    float* __restrict__ gradient, const float* __restrict__ parameters, size_t weights, size_t classes,
-    const float* __restrict__ slopes, unsigned samples, const Step* step
+    float* __restrict__ gradient, const float* __restrict__ parameters, size_t weights,
+    size_t classes, const float* __restrict__ slopes, unsigned samples, const Step* step
 ) {
     const size_t at = thread_index();
     if (at < weights) {

@@ -18,8 +18,8 @@ DEVICE Quad through_relu(const float* coefficients, unsigned stride, Quad slope,
 // through the ReLU if `relu`. A block takes one slab of sites and up to THREADS quads.
 KERNEL channel_sums(
     double2* __restrict__ partials, unsigned slabs, unsigned slab_sites,
-    const float* __restrict__ tensor, const float* __restrict__ codes, unsigned sites, unsigned stride,
-    const float* __restrict__ coefficients, unsigned relu
+    const float* __restrict__ tensor, const float* __restrict__ codes,
+    unsigned sites, unsigned stride, const float* __restrict__ coefficients, unsigned relu
 ) {
     __shared__ float2 found[4 * THREADS];
     const unsigned across = min(stride / 4, (unsigned)THREADS), down = THREADS / across;
@@ -40,9 +40,11 @@ KERNEL channel_sums(
             }
         }
     }
-    UNROLL for (int i = 0; i < 4; i++) found[4 * threadIdx.x + i] = make_float2(sum.at[i], product.at[i]);
+    UNROLL for (int i = 0; i < 4; i++)
+        found[4 * threadIdx.x + i] = make_float2(sum.at[i], product.at[i]);
     __syncthreads();
-    for (unsigned own = threadIdx.x; own < 4 * across && first_channel + own < stride; own += THREADS) {
+    for (unsigned own = threadIdx.x; own < 4 * across && first_channel + own < stride;
+         own += THREADS) {
         double2 total = {};
         for (unsigned other = 0; other < down; other++) {
             total.x += found[other * 4 * across + own].x;
@@ -67,7 +69,8 @@ DEVICE double2 channel_total(const double2* partials, unsigned slabs) {
 KERNEL norm_coefficients(
     float* __restrict__ coefficients, unsigned stride, unsigned channels, unsigned normed,
     const double2* __restrict__ partials, unsigned slabs, unsigned sites,
-    const float* __restrict__ norm, float* __restrict__ running, const Step* step, const Status* status
+    const float* __restrict__ norm, float* __restrict__ running,
+    const Step* step, const Status* status
 ) {
     const unsigned channel = blockIdx.x;
     const double2 total = channel_total(partials, slabs);
@@ -81,7 +84,8 @@ KERNEL norm_coefficients(
             if (variance < 0) variance = 0;
             if (!status->unconverged) {
                 running[channel] = old_mean + step->statistics_share * (mean - old_mean);
-                running[channels + channel] = old_variance + step->statistics_share * (variance - old_variance);
+                running[channels + channel] =
+                    old_variance + step->statistics_share * (variance - old_variance);
             }
         }
         factor = norm[channel] / sqrt(variance + VARIANCE_EPSILON);
@@ -97,16 +101,19 @@ KERNEL norm_coefficients(
 // coefficients that allow for the batch's own statistics.
 KERNEL norm_gradient(
     float* __restrict__ coefficients, unsigned stride, unsigned channels,
-    const double2* __restrict__ partials, unsigned slabs, unsigned sites, float* __restrict__ gradient
+    const double2* __restrict__ partials, unsigned slabs, unsigned sites,
+    float* __restrict__ gradient
 ) {
     const double2 total = channel_total(partials, slabs);
     if (threadIdx.x > 0) return;
     float* own = coefficients + blockIdx.x;
     const double mean = own[MEAN * stride], factor = own[FACTOR * stride];
     const double spread = sqrt((double)own[VARIANCE * stride] + VARIANCE_EPSILON);
-    const double along = (total.y - mean * total.x) / spread, by_code = -factor * along / (sites * spread);
+    const double along = (total.y - mean * total.x) / spread;
+    const double by_code = -factor * along / (sites * spread);
     gradient[blockIdx.x] = along, gradient[channels + blockIdx.x] = total.x;
-    own[BY_CODE * stride] = by_code, own[CONSTANT * stride] = -factor * total.x / sites - by_code * mean;
+    own[BY_CODE * stride] = by_code;
+    own[CONSTANT * stride] = -factor * total.x / sites - by_code * mean;
 }
 
 KERNEL normalise(
@@ -116,7 +123,8 @@ KERNEL normalise(
     const size_t at = 4 * thread_index();
     if (at >= size) return;
     Quad value = affine(coefficients + at % stride, stride, load_quad(codes + at));
-    UNROLL for (int i = 0; i < 4; i++) value.at[i] = relu && value.at[i] < 0 ? 0 : operand(value.at[i]);
+    UNROLL for (int i = 0; i < 4; i++)
+        value.at[i] = relu && value.at[i] < 0 ? 0 : operand(value.at[i]);
     store_quad(output + at, value);
 }
 
@@ -129,7 +137,8 @@ KERNEL normalise_backward(
     if (at >= size) return;
     const float* own = coefficients + at % stride;
     const Quad code = load_quad(codes + at);
-    Quad slope = code_gradient(own, stride, through_relu(own, stride, load_quad(slopes + at), code), code);
+    Quad slope =
+        code_gradient(own, stride, through_relu(own, stride, load_quad(slopes + at), code), code);
     UNROLL for (int i = 0; i < 4; i++) slope.at[i] = operand(slope.at[i]);
     store_quad(slopes + at, slope);
 }

@@ -10,7 +10,8 @@ KERNEL_FITTING(PRECISE ? 2 : ROWS * COLUMNS > SMALL_TILE ? 3 : 4) outer_products
     const unsigned* __restrict__ table, unsigned taps, unsigned targets, unsigned sources
 ) {
     const unsigned g = lane_index() / 4, t = lane_index() % 4;
-    const unsigned rows = left_stride / GROUP, groups = right_stride / GROUP, columns = taps * groups;
+    const unsigned rows = left_stride / GROUP, groups = right_stride / GROUP;
+    const unsigned columns = taps * groups;
     const unsigned across = (columns + COLUMNS - 1) / COLUMNS, down = (rows + ROWS - 1) / ROWS;
     const unsigned warp = warp_index(), slab = warp / across / down;
     // The last tile overlaps the one before, and writes the same bits there.
@@ -43,14 +44,16 @@ KERNEL_FITTING(PRECISE ? 2 : ROWS * COLUMNS > SMALL_TILE ? 3 : 4) outer_products
             UNROLL for (int m = 0; m < ROWS; m++)
                 if (site < end) a[k][m] = *(const float2*)(row + m * GROUP);
             UNROLL for (int n = 0; n < COLUMNS; n++) {
-                const float* from = row_at(channels[n], sample_start[k] + entry[k][n], right_stride);
+                const float* from =
+                    row_at(channels[n], sample_start[k] + entry[k][n], right_stride);
                 if (site < end && entry[k][n] != ABSENT) b[k][n] = *(const float2*)from;
             }
             position[k] += positions_on;
             sample_start[k] += samples_on;
             if (position[k] >= targets) position[k] -= targets, sample_start[k] += sources;
             // Fetched a turn early, so that no load waits for another.
-            UNROLL for (int n = 0; n < COLUMNS; n++) entry[k][n] = table[position[k] * taps + tap[n]];
+            UNROLL for (int n = 0; n < COLUMNS; n++)
+                entry[k][n] = table[position[k] * taps + tap[n]];
         }
         UNROLL for (int m = 0; m < ROWS; m++) {
             const float4 piece = make_float4(a[0][m].x, a[0][m].y, a[1][m].x, a[1][m].y);

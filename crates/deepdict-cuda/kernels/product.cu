@@ -18,7 +18,8 @@ KERNEL sum_slabs(
     UNROLL for (int i = 0; i < 4; i++) {
         const float total = lane_sum(sum.at[i], quads);
         const unsigned channel = at % stride + i;
-        if (sharer == 0 && pixel < pixels && channel < channels) sums[pixel * channels + channel] = total;
+        if (sharer == 0 && pixel < pixels && channel < channels)
+            sums[pixel * channels + channel] = total;
     }
 }
 
@@ -65,7 +66,8 @@ KERNEL_FITTING(2) product(
         if (first_term > 0) {
             _Pragma("unroll 8") for (int term = 0; term < 32; term++)
                 UNROLL for (int row = 0; row < 8; row++)
-                    sums[row] = fmaf(tiles[0][first_row + row][term], tiles[1][lane][term], sums[row]);
+                    sums[row] =
+                        fmaf(tiles[0][first_row + row][term], tiles[1][lane][term], sums[row]);
         }
         __syncthreads();
         UNROLL for (int side = 0; side < 2; side++) {

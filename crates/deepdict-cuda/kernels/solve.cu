@@ -1,8 +1,8 @@
 // Gauss-Seidel on tensor cores, in place, for a layer of GROUPS groups of atoms.
 //
 // It finds codes from correlations or, if BACKWARD, B from the output's gradient. A warp owns 16
-// sites. Lane 4g + t holds sites g and g + 8, and in each half of a group two of atoms 4t to 4t + 3:
-// there the sums of one product lie just where the next product wants its operand.
+// sites. Lane 4g + t holds sites g and g + 8, and in each half of a group two of atoms 4t to
+// 4t + 3: there the sums of one product lie just where the next product wants its operand.
 //
 // The values are 16-bit floats, scaled for each site, and the sums are f32. Each step moves one
 // value to the representable point nearest its optimum under a symmetric coupling. So the objective
@@ -23,13 +23,16 @@ DEVICE void step_atoms(unsigned (&values)[2], float4 sums, unsigned earlier) {
     UNROLL for (int atom = 0; atom < 8; atom++) {
         float4 best = sums;
         if (atom > 0) mma_half_8(best, values, earlier);
-        values[0] = BACKWARD ? pack_halves(best.x, best.y) & movable[0] : pack_positive_halves(best.x, best.y);
-        values[1] = BACKWARD ? pack_halves(best.z, best.w) & movable[1] : pack_positive_halves(best.z, best.w);
+        values[0] = BACKWARD ? pack_halves(best.x, best.y) & movable[0]
+                             : pack_positive_halves(best.x, best.y);
+        values[1] = BACKWARD ? pack_halves(best.z, best.w) & movable[1]
+                             : pack_positive_halves(best.z, best.w);
     }
 }
 
 KERNEL_FITTING(GROUPS <= 2 ? 6 : GROUPS <= 4 ? 4 : GROUPS <= 8 ? 3 : 2) solve(
-    float* tensor, unsigned sites, const uint4* __restrict__ coupling, const float* __restrict__ scales,
+    float* tensor, unsigned sites,
+    const uint4* __restrict__ coupling, const float* __restrict__ scales,
     const float* __restrict__ codes, const float* __restrict__ coefficients,
     float l1, float tolerance, unsigned pooled, Status* status, unsigned layer_number
 ) {
@@ -70,7 +73,8 @@ KERNEL_FITTING(GROUPS <= 2 ? 6 : GROUPS <= 4 ? 4 : GROUPS <= 8 ? 3 : 2) solve(
     }
     // When errors are pooled, each site counts by its true size.
     const float highest = lane_max(fmaxf(peak[0], peak[1]), 4);
-    UNROLL for (int row = 0; row < 2; row++) weight[row] = (peak[row] / highest) * (peak[row] / highest);
+    UNROLL for (int row = 0; row < 2; row++)
+        weight[row] = (peak[row] / highest) * (peak[row] / highest);
 
     // The part of a half's own coupling in which atom 2t or 2t + 1 comes before atom g.
     const unsigned g = lane / 4, t = lane % 4;
@@ -87,7 +91,8 @@ KERNEL_FITTING(GROUPS <= 2 ? 6 : GROUPS <= 4 ? 4 : GROUPS <= 8 ? 3 : 2) solve(
             Quad drive[2] = {};
             UNROLL for (int row = 0; row < 2; row++) {
                 if (DRIVE_IN_REGISTERS) drive[row] = drives[DRIVE_IN_REGISTERS ? group : 0][row];
-                else if (present[row]) drive[row] = load_quad_in_place(tensor + start[row] + group * GROUP);
+                else if (present[row])
+                    drive[row] = load_quad_in_place(tensor + start[row] + group * GROUP);
             }
             float4 sums[2];
             UNROLL for (int half = 0; half < 2; half++)
@@ -125,7 +130,8 @@ KERNEL_FITTING(GROUPS <= 2 ? 6 : GROUPS <= 4 ? 4 : GROUPS <= 8 ? 3 : 2) solve(
             previous[0] = all_change;
         } else {
             UNROLL for (int row = 0; row < 2; row++) {
-                const float own_change = lane_sum(change[row], 1, 4), own_size = lane_sum(size[row], 1, 4);
+                const float own_change = lane_sum(change[row], 1, 4);
+                const float own_size = lane_sum(size[row], 1, 4);
                 if (!still_far(tolerance, own_change, previous[row], own_size)) live[row] = false;
                 previous[row] = own_change;
             }
@@ -135,10 +141,12 @@ KERNEL_FITTING(GROUPS <= 2 ? 6 : GROUPS <= 4 ? 4 : GROUPS <= 8 ? 3 : 2) solve(
     UNROLL for (int group = 0; group < GROUPS; group++) {
         const Quad scale = load_quad_in_place(scales + group * GROUP + first_atom);
         UNROLL for (int row = 0; row < 2; row++) {
-            const float2 low = unpack_halves(values[group][0][row]), high = unpack_halves(values[group][1][row]);
+            const float2 low = unpack_halves(values[group][0][row]);
+            const float2 high = unpack_halves(values[group][1][row]);
             Quad result = {{low.x, low.y, high.x, high.y}};
             UNROLL for (int i = 0; i < 4; i++)
-                result.at[i] = operand(fmaf(result.at[i] * scale.at[i] / PEAK, peak[row], poison[row]));
+                result.at[i] =
+                    operand(fmaf(result.at[i] * scale.at[i] / PEAK, peak[row], poison[row]));
             if (present[row]) store_quad(tensor + start[row] + group * GROUP, result);
         }
     }

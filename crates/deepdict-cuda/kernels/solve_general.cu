@@ -80,7 +80,8 @@ DEVICE bool keep_largest(Problem problem, unsigned cap) {
         const float value = problem.values[atom];
         unsigned larger = value > 0 ? 0 : cap;
         for (unsigned other = 0; other < problem.atoms && larger < cap; other++)
-            larger += problem.values[other] > value || (problem.values[other] == value && other < atom);
+            larger +=
+                problem.values[other] > value || (problem.values[other] == value && other < atom);
         if (larger >= cap) problem.pulls[atom] = MINUS_INFINITY;
     }
     __syncwarp();
@@ -115,7 +116,8 @@ KERNEL_FITTING(8) solve_general(
     __syncwarp();
 
     bool converged = converge(problem, tolerance);
-    if (!BACKWARD && cap < atoms && keep_largest(problem, cap)) converged &= converge(problem, tolerance);
+    if (!BACKWARD && cap < atoms && keep_largest(problem, cap))
+        converged &= converge(problem, tolerance);
     if (!converged && lane_index() == 0) atomicCAS(&status->unconverged, 0u, layer_number);
     for (unsigned atom = lane_index(); atom < atoms; atom += 32)
         problem.values[atom] = operand(problem.values[atom] + poison);

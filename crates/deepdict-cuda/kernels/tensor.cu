@@ -7,7 +7,8 @@ struct ImageWarp {
 };
 
 DEVICE float warped(
-    const float* image, const ImageWarp& warp, const unsigned (&sides)[2], unsigned channels, unsigned position
+    const float* image, const ImageWarp& warp, const unsigned (&sides)[2],
+    unsigned channels, unsigned position
 ) {
     const unsigned place[2] = {position / sides[1], position % sides[1]};
     const float middle[2] = {(sides[0] - 1) / 2.0f, (sides[1] - 1) / 2.0f};
@@ -52,7 +53,8 @@ KERNEL load_samples(
         const float* image = samples + sample * image_size + channel;
         float value = sample < warp_count ? warped(image, warps[sample], sides, channels, position)
                                           : image[position * channels];
-        if (offset_count > 0) value += offsets[sample % offset_count * image_size + position * channels + channel];
+        if (offset_count > 0)
+            value += offsets[sample % offset_count * image_size + position * channels + channel];
         pixel.at[i] = operand(value);
     }
     store_quad(tensor + at, pixel);
@@ -67,7 +69,8 @@ KERNEL pool(
     if (at >= size) return;
     const float* first = tensor + at / channels * pooled * stride + at % channels;
     float sum = 0;
-    _Pragma("unroll 8") for (unsigned site = 0; site < pooled; site++) sum += first[(size_t)site * stride];
+    _Pragma("unroll 8") for (unsigned site = 0; site < pooled; site++)
+        sum += first[(size_t)site * stride];
     means[at] = sum / pooled;
 }
 
@@ -77,12 +80,15 @@ KERNEL unpool(
     const float* __restrict__ means, unsigned channels, unsigned pooled
 ) {
     const size_t at = thread_index(), channel = at % stride;
-    if (at < size) tensor[at] = channel < channels ? means[at / stride / pooled * channels + channel] / pooled : 0;
+    if (at < size)
+        tensor[at] =
+            channel < channels ? means[at / stride / pooled * channels + channel] / pooled : 0;
 }
 
 // Takes the reconstruction term's share of the codes from B, one quad a thread.
 KERNEL subtract_codes(
-    float* __restrict__ slopes, const float* __restrict__ codes, size_t size, float per_entry, const Step* step
+    float* __restrict__ slopes, const float* __restrict__ codes, size_t size,
+    float per_entry, const Step* step
 ) {
     const size_t at = 4 * thread_index();
     if (at >= size) return;

@@ -36,7 +36,7 @@ impl Argument for f32 {
 }
 
 /// `launch!(queue, KERNEL, blocks; arguments…)`, with a variant's settings in brackets after the
-/// kernel. Arguments follow the kernel's parameters, line for line.
+/// kernel. Arguments follow the kernel's parameters.
 macro_rules! launch {
     ($queue:expr, $kernel:ident, $blocks:expr; $($argument:expr),*) => {
         launch!($queue, $kernel[Vec::new()], $blocks; $($argument),*)

@@ -39,7 +39,8 @@ use std::sync::Arc;
 pub struct Cuda(Arc<gpu::Gpu>);
 
 impl Cuda {
-    /// Starts the GPU, or says in an [`Error::Device`](deepdict_core::Error::Device) what is missing.
+    /// Starts the GPU, or says what is missing in an
+    /// [`Error::Device`](deepdict_core::Error::Device).
     pub fn new() -> Result<Self> {
         Ok(Self(Arc::new(gpu::Gpu::start()?)))
     }

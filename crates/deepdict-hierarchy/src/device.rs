@@ -19,6 +19,9 @@ impl DeviceKind {
     pub fn open(self) -> Result<Arc<dyn Device>> {
         match self {
             Self::Cpu => Ok(Arc::new(Cpu)),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => Ok(Arc::new(deepdict_cuda::Cuda::new()?)),
+            #[cfg(not(feature = "cuda"))]
             Self::Cuda => {
                 let advice =
                     "this build has no CUDA backend; build with `--features cuda`, or use the CPU";

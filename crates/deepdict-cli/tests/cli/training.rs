@@ -41,6 +41,7 @@ fn failures_are_explained_and_keep_the_good_model() {
     bench.put_stripes("larger", 9);
     bench.fails("evaluate model --data larger", &["9×9×1", "8×8×1"]);
     bench.fails(&format!("{TRAIN} --data mnist"), &["Put these in", "t10k-images-idx3-ubyte.gz"]);
+    #[cfg(not(feature = "cuda"))]
     bench.fails(&format!("{TRAIN} --device cuda"), &["no CUDA"]);
     let configs: [(String, &[&str]); 4] = [
         (format!("{CONFIG}input.shape = [9, 9, 1]"), &["8×8×1", "9×9×1"]),

@@ -6,7 +6,7 @@ use deepdict_coders::layer::implicit_gradient;
 use deepdict_core::{Dictionary, Matrix, Shape, SparseCodes, View, linalg};
 use deepdict_network::conformance::{assert_close, labels, reference, shaken};
 use deepdict_network::{
-    Architecture, Backprop, Cpu, Device, Differentiable, Kind, Layer, Loss, Network, Probe,
+    Architecture, Backprop, Cpu, Device, Differentiable, Kind, Layer, Loss, Network, Pooling, Probe,
 };
 
 /// Atoms, input channels, image side and stride.
@@ -33,7 +33,7 @@ fn network(layer: Layer, input: Shape, tolerance: f64) -> Network {
     network
 }
 
-/// Checks one layer's codes within `close`, and its gradients within `rough`. A gradient jumps
+/// Checks outputs and first codes within `close`, and gradients within `rough`. A gradient jumps
 /// where a code reaches zero, so a small error in the codes can make a larger one there.
 fn check(network: Network, [close, rough]: [f64; 2]) {
     let (batch, labels, wide) =
@@ -75,6 +75,23 @@ fn coding_layers_of_every_tile_size_match_the_reference() {
 fn convolutions_of_every_tile_size_match_the_reference() {
     check_sizes(Kind::Convolution, 0.01, [1e-3, 0.05]);
     check_sizes(Kind::Convolution, 1e-5, [1e-5, 1e-4]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sums_over_many_slabs_match_the_reference() {
+    let layer = Layer { kind: Kind::Convolution, ..Layer::coding(5, 1) };
+    check(network(layer, Shape::new(50, 53, 3), 1e-5), [1e-5, 1e-3]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_shape_of_the_face_hierarchy_matches_the_reference() {
+    let patches = Layer { stride: 6, padding: 0, ..Layer::coding(20, 6) };
+    let capped = Layer { padding: 0, max_nonzeros: Some(9), ..Layer::coding(70, 2) };
+    let plain = Architecture::new(Shape::new(18, 12, 1), vec![patches, capped], 38);
+    let faces = Architecture { pooling: Pooling::Flatten, tolerance: 1e-5, ..plain };
+    check(shaken(&faces, 0), [1e-3, 2e-3]);
 }
 
 fn scaled(rows: &Matrix, by: f32) -> Matrix {
