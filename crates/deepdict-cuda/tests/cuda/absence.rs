@@ -17,5 +17,7 @@ fn no_driver_or_no_gpu_is_a_clear_error() {
         return assert!(report.contains("1 passed"), "{report}");
     }
     let Err(Error::Device(message)) = Cuda::new() else { panic!("expected a device error") };
-    assert!(message.contains("no NVIDIA driver") || message.contains("no GPU"), "{message}");
+    // The last two are for a machine whose driver is old or broken.
+    let causes = ["no NVIDIA driver", "no GPU", "update it", "CUDA failed while"];
+    assert!(causes.iter().any(|cause| message.contains(cause)), "{message}");
 }
