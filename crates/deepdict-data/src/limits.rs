@@ -15,7 +15,7 @@ pub const HEADER_BYTES: usize = 1 << 16;
 /// Dimensions of an array.
 pub const DIMENSIONS: usize = 8;
 /// Classes in a data set.
-pub const CLASSES: usize = 1 << 16;
+pub const CLASSES: usize = deepdict_core::check::MOST_CLASSES;
 /// Folders within folders, in a data set of images.
 pub const FOLDER_DEPTH: usize = 16;
 /// Bytes of a download, and of an archive when it is unpacked: 8 GiB.

@@ -31,7 +31,7 @@ pub(crate) fn run<T: Real>(
     // Batches too small to show every atom its data must be remembered for longer.
     let head_start = (2 * settings.atoms / size).saturating_sub(1) as f64 * f64::from(RECENCY);
     let batches = Batches { size, count: settings.iterations, seed: settings.seed };
-    batches.for_each(signals, &mut |pool, rows| {
+    batches.for_each(signals, |pool, rows| {
         let done = learned.history.len() + 1;
         let own = pool.select(&rows[team.share(size)]);
         let codes = settings.coder.prepare(learned)?.encode(&own)?;

@@ -56,7 +56,7 @@ impl Batches {
     pub fn for_each<T: Real>(
         self,
         signals: &dyn Signals<T>,
-        take: &mut dyn FnMut(View<T>, &[usize]) -> Result<()>,
+        mut take: impl FnMut(View<T>, &[usize]) -> Result<()>,
     ) -> Result<()> {
         let Some(all) = signals.in_memory().filter(|_| is_small(signals)) else {
             return self.through_pools(signals, take);
@@ -69,7 +69,7 @@ impl Batches {
     fn through_pools<T: Real>(
         self,
         signals: &dyn Signals<T>,
-        take: &mut dyn FnMut(View<T>, &[usize]) -> Result<()>,
+        mut take: impl FnMut(View<T>, &[usize]) -> Result<()>,
     ) -> Result<()> {
         let (Self { size, count, seed }, rows, columns) = (self, signals.rows(), signals.columns());
         let row_bytes = columns * size_of::<T>() + size_of::<usize>();
