@@ -26,6 +26,7 @@ mod health;
 mod labelled;
 mod model;
 mod model_file;
+mod patches;
 mod preprocess;
 mod probe;
 mod run;

@@ -2,12 +2,9 @@
 
 use crate::Result;
 use crate::labelled::fold_samples;
+use crate::patches::patches;
 use deepdict_core::{Shape, Source, View, check};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
-
-/// A patch with a smaller norm is flat, and scaling it up would only scale up noise.
-const LEAST_PATCH_NORM: f32 = 1e-3;
 
 /// Steps that run in the order of the fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,13 +102,7 @@ impl Preprocessor {
 
     pub fn apply(&self, sample: &mut [f32], shape: Shape) {
         self.take_logarithms(sample);
-        for patch in self.patches(shape) {
-            let (mean, norm) = patch.mean_and_norm(sample);
-            let norm = norm.max(LEAST_PATCH_NORM);
-            for row in patch.rows() {
-                sample[row].iter_mut().for_each(|value| *value = (*value - mean) / norm);
-            }
-        }
+        patches(self.steps.unit_patches, shape).for_each(|patch| patch.normalise(sample));
         if let ([mean], [scale]) = (&self.mean[..], &self.scale[..]) {
             // The loop below does not vectorise over a single channel.
             return sample.iter_mut().for_each(|value| *value = (*value - mean) * scale);
@@ -128,18 +119,7 @@ impl Preprocessor {
         gradient.iter_mut().zip(self.scale.iter().cycle()).for_each(|(slope, by)| *slope *= by);
         let mut values = sample.to_vec();
         self.take_logarithms(&mut values);
-        for patch in self.patches(shape) {
-            let ((mean, norm), (mean_slope, _)) =
-                (patch.mean_and_norm(&values), patch.mean_and_norm(gradient));
-            // A flat patch is divided by a constant, so its direction is not projected out.
-            let unit =
-                |at: usize| if norm < LEAST_PATCH_NORM { 0.0 } else { (values[at] - mean) / norm };
-            let radial: f32 = patch.rows().flatten().map(|at| unit(at) * gradient[at]).sum();
-            for at in patch.rows().flatten() {
-                gradient[at] =
-                    (gradient[at] - mean_slope - radial * unit(at)) / norm.max(LEAST_PATCH_NORM);
-            }
-        }
+        patches(self.steps.unit_patches, shape).for_each(|patch| patch.backward(&values, gradient));
         if let Some(offset) = self.steps.log_offset {
             for (slope, &value) in gradient.iter_mut().zip(sample) {
                 *slope = if value < 0.0 { 0.0 } else { *slope / (value + offset as f32) };
@@ -160,45 +140,6 @@ impl Preprocessor {
         if let Some(offset) = self.steps.log_offset {
             sample.iter_mut().for_each(|value| *value = (value.max(0.0) + offset as f32).ln());
         }
-    }
-
-    /// The unit patches; none without that step.
-    fn patches(&self, shape: Shape) -> impl Iterator<Item = Patch> + use<> {
-        let Shape { height, width, channels } = shape;
-        let side = self.steps.unit_patches.map(|side| side.min(height.max(width)));
-        side.into_iter().flat_map(move |side| {
-            let spans =
-                move |end: usize| (0..end).step_by(side).map(move |at| at..end.min(at + side));
-            spans(height).flat_map(move |lines| {
-                spans(width).map(move |pixels| Patch {
-                    lines: lines.clone(),
-                    values: pixels.start * channels..pixels.end * channels,
-                    line_length: width * channels,
-                })
-            })
-        })
-    }
-}
-
-/// A rectangle within a sample.
-struct Patch {
-    lines: Range<usize>,
-    /// Within each line.
-    values: Range<usize>,
-    line_length: usize,
-}
-
-impl Patch {
-    fn rows(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = self.lines.clone().map(|line| line * self.line_length);
-        starts.map(|start| start + self.values.start..start + self.values.end)
-    }
-
-    /// Its mean, and its norm once centred.
-    fn mean_and_norm(&self, sample: &[f32]) -> (f32, f32) {
-        let values = || self.rows().flat_map(|row| &sample[row]);
-        let mean = values().sum::<f32>() / (self.lines.len() * self.values.len()) as f32;
-        (mean, values().map(|value| (value - mean).powi(2)).sum::<f32>().sqrt())
     }
 }
 
