@@ -12,9 +12,10 @@ use crate::{Network, Predictor};
 use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Matrix, Real, Result, View};
 use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
 
 /// Where a network can run.
-pub trait Device<T = f32>: Debug + Send + Sync {
+pub trait Device<T = f32>: Debug + Send + Sync + RefUnwindSafe {
     /// What a report calls it.
     fn name(&self) -> String;
 
