@@ -5,7 +5,7 @@ mod common;
 
 use criterion::{Criterion, Throughput};
 use deepdict_core::{Matrix, Shape, random};
-use deepdict_network::{Architecture, Backprop, Layer, Network};
+use deepdict_network::{Architecture, Backprop, Cpu, Differentiable, Layer, Network, Probe};
 
 const BATCH: usize = 64;
 
@@ -33,6 +33,13 @@ fn hierarchy(criterion: &mut Criterion, name: &str, input: Shape, width: usize) 
     let (mut backprop, labels) = (Backprop::new(network.clone()), [0, 1].repeat(BATCH / 2));
     group.bench_function(format!("gradient {BATCH}"), |bencher| {
         bencher.iter(|| backprop.run(images.view(), &labels, 0.0).expect("it differentiates"));
+    });
+    let mut probe = Probe::new(&Cpu, &network).expect("the CPU is there");
+    group.bench_function(format!("input gradient {BATCH}"), |bencher| {
+        bencher.iter(|| {
+            let outputs = probe.outputs(images.view()).expect("it predicts");
+            probe.gradient(outputs.view()).expect("it differentiates")
+        });
     });
     group.finish();
 }

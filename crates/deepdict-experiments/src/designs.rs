@@ -11,6 +11,14 @@ const BRIEF: usize = 2;
 /// From this many on, a run can speak against a claim about trained networks.
 pub const LONG: usize = 30;
 
+/// What every comparison with a CNN must say.
+pub const CNN_UNTUNED: &str = "The CNN takes the hierarchy's recipe, which was not tuned for it.";
+
+/// The length of a run, in words.
+pub fn passes(epochs: usize, images: usize) -> String {
+    format!("{epochs} epoch{} on {images} images", if epochs == 1 { "" } else { "s" })
+}
+
 /// The same layers as a plain CNN.
 pub fn convolutional(mut config: Config) -> Config {
     config.every_layer.kind = Some(Kind::Convolution);

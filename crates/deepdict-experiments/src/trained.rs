@@ -2,6 +2,7 @@
 
 use crate::bench::{Bench, Budget, Measurement};
 use crate::data::{Split, first, labelled};
+use crate::designs::passes;
 use crate::output::write;
 use anyhow::{Context, Result};
 use deepdict_core::{Error, Progress, Silent, Source, Update};
@@ -51,8 +52,7 @@ impl std::fmt::Display for Trained {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let History { epochs, images, command, .. } = &self.history;
         let stored = if command.is_some() { "stored, " } else { "" };
-        let plural = if *epochs == 1 { "" } else { "s" };
-        write!(f, "{stored}{epochs} epoch{plural} on {images} images")
+        write!(f, "{stored}{}", passes(*epochs, *images))
     }
 }
 

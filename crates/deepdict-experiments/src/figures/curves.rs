@@ -3,7 +3,7 @@
 use crate::bench::Bench;
 use crate::bundled::config;
 use crate::data::Subject;
-use crate::designs::{LONG, convolutional, lasting, with_depth};
+use crate::designs::{CNN_UNTUNED, LONG, convolutional, lasting, with_depth};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use crate::tables::objects::{ONLY_EVALUATES, only_evaluates};
 use crate::trained::Trained;
@@ -39,6 +39,7 @@ pub fn longest(bench: &Bench) -> Result<Outcome> {
         models.push((label.to_string(), bench.train(name, config, &split)?));
     }
     draw(bench, &mut outcome, "Learning curves of 15 layers", &models, &split)?;
+    outcome.note(CNN_UNTUNED);
     Ok(outcome)
 }
 

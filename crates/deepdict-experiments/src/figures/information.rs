@@ -3,13 +3,13 @@
 use super::kraskov::{self, Distances};
 use crate::bench::Bench;
 use crate::data::{Split, Subject, first};
-use crate::designs::{convolutional, lasting, nine_layers};
+use crate::designs::{convolutional, nine_layers, passes};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use anyhow::Result;
 use deepdict_core::{Silent, Source};
 use deepdict_data::Dataset;
 use deepdict_hierarchy::{Config, Run};
-use deepdict_network::{Differentiable, Probe};
+use deepdict_network::{Differentiable, Loss, Probe, Recipe};
 use serde::{Deserialize, Serialize};
 
 const NEIGHBOURS: usize = 3;
@@ -30,18 +30,17 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     let split = bench.subject_part(Subject::Mnist, budget.pick(16, 6400, usize::MAX))?;
     let sample = first(&split.test, budget.pick(16, 400, 1000))?;
     let (stages, epochs) = (budget.pick(1, 4, 10), bench.epochs(budget.pick(1, 1, 2)));
-    let mut hierarchy = lasting(nine_layers(10)?, 1);
-    hierarchy.training.epochs = epochs;
-    let (images, count) = (split.train.count(), sample.count());
-    let caption = || {
-        bench.caption(format_args!(
-            "{}, {epochs} × {images} images, estimated on {count}",
-            split.name
-        ))
-    };
+    // Small batches and the squared loss let both networks learn from few images.
+    let mut hierarchy = nine_layers(10)?;
+    hierarchy.classifier.loss = Loss::Relu;
+    hierarchy.training =
+        Recipe { epochs, batch: 16, rate: 0.002, warmup: 0.15, ..Recipe::default() };
+    let (training, count) = (passes(epochs, split.train.count()), sample.count());
+    let caption =
+        || bench.caption(format_args!("{}, {training}, estimated on {count}", split.name));
     let ceiling = kraskov::ceiling(count, NEIGHBOURS);
 
-    let mut outcome = Outcome::new(Unit::Named("nats"));
+    let mut outcome = Outcome::new(Unit::Named("mutual information in nats"));
     let mut ends =
         Plot::new("Information about the input, after training", caption(), ["Layer", INFORMATION])
             .heights(0.0..ceiling);
@@ -84,12 +83,12 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     outcome.claim(
         "The hierarchy keeps more information about its input than All-CNN.",
         Verdict::of(ahead + 1 >= finals[0].len() && ours > theirs),
-        format!("It is ahead in {ahead} of 9 layers, with a mean of {ours:.2} nats against {theirs:.2}, after {epochs} × {images} images. Confirming takes 8 layers."),
+        format!("It is ahead in {ahead} of 9 layers, with a mean of {ours:.2} nats against {theirs:.2}, after {training}. Confirming takes 8 layers."),
     );
     Ok(outcome)
 }
 
-/// Trains a network, and measures it at the start and after each stage.
+/// Trains a network, and measures it after its first step and after each stage.
 fn watch(
     bench: &Bench,
     config: &Config,
@@ -123,6 +122,8 @@ fn watch(
         Ok(())
     };
     let mut run = bench.start(config, split)?;
+    // Before the first step, batch norm has no statistics to predict with.
+    run.step()?;
     look(&run)?;
     bench.in_stages(&mut run, stages, look)?;
     Ok(snapshots)

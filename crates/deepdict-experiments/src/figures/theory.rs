@@ -102,7 +102,7 @@ fn draw(
             simulated.iter().enumerate().map(|(index, row)| (ratio(index), row[at][which]));
         plot.add(format!("σ² = {variance}, simulated"), Stroke::Points, points);
     }
-    let mut outcome = Outcome::new(Unit::Named("mean squares"));
+    let mut outcome = Outcome::new(Unit::Named("mean squares per entry"));
     outcome.plot(&plot)?;
     outcome.used(format!("Gaussian dictionaries with entries of variance 1/features, each with {SIGNALS} Gaussian signals, coded by the exact lasso."));
     Ok((outcome, simulated))

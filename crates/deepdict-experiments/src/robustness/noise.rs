@@ -3,6 +3,7 @@
 use super::{Arena, fooling_rates};
 use crate::bench::Bench;
 use crate::data::{Subject, first};
+use crate::designs::CNN_UNTUNED;
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use anyhow::Result;
 use deepdict_core::Source;
@@ -49,6 +50,7 @@ fn run(bench: &Bench, subject: Subject, sizes: &[f64]) -> Result<Outcome> {
     }
     outcome.plot(&plot)?;
     outcome.note("Pixels run from 0 to 1, and are not clipped after the vector is added. Each model is one seed.");
+    outcome.note(CNN_UNTUNED);
     let behind = curves[0].iter().zip(&curves[1]).filter(|(ours, theirs)| ours > theirs).count();
     let [ours, theirs] = [0, 1].map(|model| curves[model].iter().sum::<f64>() / sizes.len() as f64);
     outcome.claim(

@@ -3,6 +3,7 @@
 use super::{Arena, fooling_rates};
 use crate::bench::Bench;
 use crate::data::{Subject, first};
+use crate::designs::CNN_UNTUNED;
 use crate::output::{Outcome, Unit, Verdict};
 use crate::trained::Trained;
 use anyhow::Result;
@@ -48,6 +49,7 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
         deepfool.steps, deepfool.batch, ascent.steps, ascent.batch
     ));
     outcome.note("DDL hardened is DDL with `harden` set to the same ρ. The paper's heading says percent, but its figures read as shares.");
+    outcome.note(CNN_UNTUNED);
     Ok(outcome)
 }
 

@@ -3,7 +3,7 @@
 use crate::bench::{Bench, Budget, Measurement};
 use crate::bundled::config;
 use crate::data::{Split, Subject};
-use crate::designs::{LONG, convolutional, doubled, nine_layers};
+use crate::designs::{CNN_UNTUNED, LONG, convolutional, doubled, nine_layers};
 use crate::output::{Outcome, Unit, Verdict};
 use anyhow::Result;
 use deepdict_hierarchy::Config;
@@ -68,6 +68,7 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
          the same layers and trainer, with a ReLU in place of the coding. They depart from the paper \
          in using Adam, cross-entropy, average pooling and, past two epochs, augmentation.",
     );
+    outcome.note(CNN_UNTUNED);
     judge(&mut outcome, epochs);
     Ok(outcome)
 }

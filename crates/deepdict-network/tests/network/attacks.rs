@@ -1,6 +1,6 @@
 use crate::training::{SHAPE, finish, recipe, stripes, trainer};
 use deepdict_classifiers::best_class;
-use deepdict_core::{Images, Matrix, Result, Silent, View, linalg, random};
+use deepdict_core::{Images, Matrix, Result, Shape, Silent, View, linalg, random};
 use deepdict_network::attack::{DeepFool, Search, Universal, mean_norm, random_vector};
 use deepdict_network::{Cpu, Differentiable, Kind, Network, Probe, Recipe, Threat};
 
@@ -53,12 +53,12 @@ fn fooling_rate(network: &Network, perturbation: &[f32]) -> f64 {
 }
 
 #[test]
-fn universal_perturbations_beat_a_random_one_and_hardening_blunts_them() {
+fn a_universal_perturbation_beats_a_random_one_and_hardening_blunts_it() {
     let pixels = stripes(1).0;
     let images = Images::new(&pixels, SHAPE).unwrap();
     let radius = 0.6 * mean_norm(&images).unwrap();
-    let attack = |network: &Network, search, steps| {
-        let universal = Universal { search, steps, batch: 32, ..Universal::new(radius) };
+    let attack = |network: &Network| {
+        let universal = Universal { steps: 60, batch: 32, ..Universal::new(radius) };
         let found =
             universal.fit(&mut Probe::new(&Cpu, network).unwrap(), &images, &mut Silent).unwrap();
         assert!(linalg::norm(&found) <= radius * (1.0 + 1e-6));
@@ -67,10 +67,25 @@ fn universal_perturbations_beat_a_random_one_and_hardening_blunts_them() {
     let start = || trainer(Kind::Coding, Recipe { epochs: 30, ..recipe() });
     let plain = finish(start()).unwrap();
     let random = fooling_rate(&plain, &random_vector(SHAPE.size(), radius, 0));
-    let ascent = attack(&plain, Search::Ascent, 60);
-    let deepfool = attack(&plain, Search::DeepFool(DeepFool::default()), 10);
+    let before = attack(&plain);
     let hardened = finish(start().against(Threat { radius, gains: vec![1.0] }).unwrap()).unwrap();
-    let after = attack(&hardened, Search::Ascent, 60);
-    let rates = format!("random {random}, ascent {ascent}, DeepFool {deepfool}, hardened {after}");
-    assert!(ascent > random + 0.3 && deepfool > random + 0.05 && after < ascent / 2.0, "{rates}");
+    let after = attack(&hardened);
+    assert!(before > random + 0.3 && after < before / 2.0, "{random}, {before}, {after}");
+}
+
+#[test]
+fn both_searches_push_along_the_normal_of_a_linear_boundary() {
+    // Every sample lies from 1 to 2 above the boundary, whose unit normal is (0.6, 0, 0.8).
+    let mut model = Linear(Matrix::from_rows(&[[3.0, 0.0, 4.0], [0.0; 3]]).unwrap());
+    let along = |sample: usize| 1.0 + sample as f32 / 20.0;
+    let samples = Matrix::from_fn(21, 3, |sample, at| {
+        [0.6 * along(sample), sample as f32, 0.8 * along(sample)][at]
+    });
+    let source = Images::new(&samples, Shape::flat(3)).unwrap();
+    for search in [Search::Ascent, Search::DeepFool(DeepFool::default())] {
+        let universal = Universal { search, steps: 20, batch: 4, ..Universal::new(1.5) };
+        let mut found = universal.fit(&mut model, &source, &mut Silent).unwrap();
+        linalg::add_scaled(&mut found, 1.5, &[0.6, 0.0, 0.8]);
+        assert!(linalg::norm(&found) < 1e-9, "{search:?}");
+    }
 }
