@@ -51,8 +51,8 @@ impl Trained {
 impl std::fmt::Display for Trained {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let History { epochs, images, command, .. } = &self.history;
-        let stored = if command.is_some() { "stored, " } else { "" };
-        write!(f, "{stored}{}", passes(*epochs, *images))
+        let stored = if command.is_some() { " (stored)" } else { "" };
+        write!(f, "{}{stored}", passes(*epochs, *images))
     }
 }
 

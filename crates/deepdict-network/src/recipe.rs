@@ -67,7 +67,8 @@ impl Recipe {
         check::positive("rate", self.rate)?;
         check::fraction("warmup", self.warmup)?;
         check::non_negative("penalty", self.penalty)?;
-        check::non_negative("reconstruction", self.reconstruction)?;
+        let weight = self.reconstruction;
+        check::that((0.0..=1e6).contains(&weight), "reconstruction", weight, "from 0 to 1e6")?;
         self.augment.validate()
     }
 }

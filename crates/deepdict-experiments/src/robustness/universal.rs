@@ -45,7 +45,8 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
         "Each model gets the same two attacks, fitted on training images: the paper's, built on DeepFool \
          ({} batches of {}), and a gradient ascent ({} batches of {}). Others' is the best of the four \
          perturbations found on the other two models, and Worst is the largest of all. Random is one \
-         vector of the same norm. Pixels are not clipped.",
+         vector of the same norm. Pixels are not clipped. Every rate is a lower bound, as a longer \
+         attack can fool more.",
         deepfool.steps, deepfool.batch, ascent.steps, ascent.batch
     ));
     outcome.note("DDL hardened is DDL with `harden` set to the same ρ. The paper's heading says percent, but its figures read as shares.");

@@ -2,7 +2,7 @@
 
 use super::{Config, LayerConfig, Method};
 use crate::{ClassifierKind, CoderKind, Error, Result};
-use deepdict_network::Recipe;
+use deepdict_network::{Kind, Recipe};
 
 const SHARED_KEYS: [&str; 6] = ["atoms", "window", "stride", "padding", "l1", "l2"];
 const SUPERVISED_KEYS: [&str; 3] = ["kind", "max_nonzeros", "batch_norm"];
@@ -59,6 +59,11 @@ impl Config {
         }
         if classifier.rotation_step.is_some() && classifier.rotations.is_none() {
             return refuse("`classifier.rotation_step`".into(), "no `rotations`");
+        }
+        let convolves =
+            |layer: &LayerConfig| layer.or(&self.every_layer).kind == Some(Kind::Convolution);
+        if self.training.reconstruction != 0.0 && self.layers.iter().all(convolves) {
+            return refuse("`training.reconstruction`".into(), "no coding layer");
         }
         self.check_layer_keys()
     }

@@ -146,7 +146,7 @@ impl Config {
         self.preprocess.validate()?;
         self.training.validate()?;
         if let Some(size) = self.harden {
-            check::positive("harden", size)?;
+            check::that(size > 0.0 && size <= 10.0, "harden", size, "above 0 and at most 10")?;
             let linear =
                 self.preprocess.log_offset.is_none() && self.preprocess.unit_patches.is_none();
             check::that(linear, "harden", size, "left out with `log_offset` or `unit_patches`")?;

@@ -52,6 +52,12 @@ fn a_key_without_effect_is_named_with_the_setting_that_rules_it_out() {
         (greedy("every_layer.l1 = 1"), "`every_layer.l1` does not apply with coder"),
         (supervised("classifier.neighbours = 1"), "`classifier.neighbours`"),
         (supervised("every_layer.coder = 'omp'"), "`every_layer.coder` does not apply with method"),
+        (greedy("harden = 0.1"), "`harden`"),
+        (supervised("harden = 0.1\npreprocess.unit_patches = 2"), "left out with"),
+        (
+            supervised("every_layer.kind = 'convolution'\ntraining.reconstruction = 1"),
+            "no coding layer",
+        ),
         (layer("batch_norm = true"), "layer 1: `batch_norm`"),
         (layer("nonzeros = 2"), "`nonzeros` does not apply with coder = \"least-squares\""),
         (layer("pool = 2"), "`pool` does not apply with no `window`"),
