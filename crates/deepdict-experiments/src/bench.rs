@@ -131,7 +131,14 @@ impl Bench {
 
     /// Whether `--only` lets this cell be measured.
     pub fn wants(&self, cell: &str) -> bool {
-        self.options.only.is_empty() || self.options.only.iter().any(|text| cell.contains(text))
+        // A number must end where the text does, so that CIFAR-10 does not pick CIFAR-100.
+        let is_digit = |c: char| c.is_ascii_digit();
+        let holds = |text: &String| {
+            cell.split(text.as_str())
+                .skip(1)
+                .any(|rest| !(text.ends_with(is_digit) && rest.starts_with(is_digit)))
+        };
+        self.options.only.is_empty() || self.options.only.iter().any(holds)
     }
 
     pub fn key(&self, settings: &impl Serialize, fingerprint: &str) -> Result<String> {

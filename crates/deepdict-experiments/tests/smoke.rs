@@ -116,6 +116,15 @@ fn a_finished_cell_is_reused_only_for_the_same_data_and_seed() {
 }
 
 #[test]
+fn only_tells_cifar_10_from_cifar_100() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(reproduce(folder.path(), "table4 --budget smoke --only CIFAR-10").0);
+    let measured =
+        cells(folder.path(), "table4").into_iter().filter(|cell| cell["measured"].is_number());
+    assert_eq!(Vec::from_iter(measured.map(|cell| cell["column"].clone())), ["CIFAR-10"; 5]);
+}
+
+#[test]
 fn names_are_listed_and_missing_data_is_explained() {
     let folder = tempfile::tempdir().unwrap();
     for (arguments, succeeds, words) in [
