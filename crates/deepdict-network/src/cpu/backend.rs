@@ -27,8 +27,9 @@ pub(crate) struct CpuBackend<T> {
     /// Present in training.
     optimiser: Option<Optimiser<T>>,
     gradient: Vec<T>,
-    /// Each layer's filters, and their transpose.
-    filters: Vec<[Filters<T>; 2]>,
+    /// Each layer's filters, and their transpose. The first layer's is made only when it is used,
+    /// as plain training needs no gradient of the input.
+    filters: Vec<(Filters<T>, Option<Filters<T>>)>,
     traces: Vec<Trace<T>>,
     /// Each layer's input, then the last layer's output.
     activations: Vec<Tensor<T>>,
@@ -54,9 +55,10 @@ impl<T: Real> CpuBackend<T> {
         let trace = |plan: &LayerPlan| {
             let crossed = training && plan.layer.kind == Kind::Coding;
             let atoms = if crossed { plan.layer.atoms } else { 0 };
+            let forward = plan.taps();
             Trace {
-                forward: plan.taps(),
-                backward: plan.taps().transposed(),
+                backward: forward.transposed(),
+                forward,
                 codes: Tensor::default(),
                 moments: Moments::from_running(&network.values[plan.statistics.clone()]),
                 cross: Matrix::zeros(atoms, atoms),
@@ -82,6 +84,10 @@ impl<T: Real> CpuBackend<T> {
         let tolerance = self.network.architecture().tolerance;
         if self.optimiser.is_some() { Stop::Together(tolerance) } else { Stop::Each(tolerance) }
     }
+}
+
+fn transposed<T: Real>(plan: &LayerPlan, values: &[T]) -> Filters<T> {
+    Filters::transposed(plan.atoms_in(values), plan.input.channels)
 }
 
 impl<T: Real> Backend<T> for CpuBackend<T> {
@@ -141,11 +147,11 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
 
     fn prepare(&mut self) -> Result<()> {
         let Network { plan, values, .. } = &self.network;
-        let prepare = |plan: &LayerPlan| {
-            let atoms = plan.atoms_in(values);
-            [Filters::new(&plan.layer, atoms), Filters::transposed(atoms, plan.input.channels)]
+        let prepare = |(layer, plan): (usize, &LayerPlan)| {
+            let forward = Filters::new(&plan.layer, plan.atoms_in(values));
+            (forward, (layer > 0).then(|| transposed(plan, values)))
         };
-        self.filters = plan.layers.par_iter().with_max_len(1).map(prepare).collect();
+        self.filters = plan.layers.par_iter().with_max_len(1).enumerate().map(prepare).collect();
         Ok(())
     }
 
@@ -153,7 +159,7 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
         let (stop, input) = (self.stop(), &self.activations[layer]);
         let Trace { forward, codes, .. } = &mut self.traces[layer];
         codes.reset(self.network.plan.layers[layer].output, input.count);
-        converged(self.filters[layer][0].apply(forward, stop, input, codes), layer)
+        converged(self.filters[layer].0.apply(forward, stop, input, codes), layer)
     }
 
     fn normalise(&mut self, layer: usize) -> Result<()> {
@@ -209,14 +215,16 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
             let fixed = moments.affine(plan, values).into_iter();
             fixed.map(|[factor, _]| [factor, T::zero(), T::zero()]).collect()
         };
-        converged(self.filters[layer][0].adjoint(&coefficients, stop, codes, slopes), layer)
+        converged(self.filters[layer].0.adjoint(&coefficients, stop, codes, slopes), layer)
     }
 
     fn propagate(&mut self, layer: usize) -> Result<()> {
         let (stop, [even, odd]) = (self.stop(), self.slopes.each_mut());
         let (below, slopes) = if layer.is_multiple_of(2) { (even, odd) } else { (odd, even) };
-        below.reset(self.network.plan.layers[layer].input, slopes.count);
-        self.filters[layer][1].apply(&self.traces[layer].backward, stop, slopes, below);
+        let (plan, values) = (&self.network.plan.layers[layer], &self.network.values);
+        below.reset(plan.input, slopes.count);
+        let filters = self.filters[layer].1.get_or_insert_with(|| transposed(plan, values));
+        filters.apply(&self.traces[layer].backward, stop, slopes, below);
         Ok(())
     }
 
