@@ -2,11 +2,12 @@
 
 use super::kraskov::{self, Distances};
 use crate::bench::Bench;
-use crate::data::{Split, Subject, first};
+use crate::data::{Split, Subject, first, labelled};
 use crate::designs::{convolutional, nine_layers, passes};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use anyhow::Result;
-use deepdict_core::{Silent, Source};
+use deepdict_classifiers::best_class;
+use deepdict_core::Source;
 use deepdict_data::Dataset;
 use deepdict_hierarchy::{Config, Run};
 use deepdict_network::{Differentiable, Loss, Probe, Recipe};
@@ -97,14 +98,17 @@ fn watch(
     stages: usize,
 ) -> Result<Vec<Snapshot>> {
     let (pixels, mut snapshots) = (sample.to_matrix(), Vec::new());
-    let input = Distances::new(pixels.view());
+    let (input, labels) = (Distances::new(pixels.view()), labelled(sample)?.labels);
     let mut look = |run: &Run| {
         let model = run.model();
         let (network, prepared) = (model.network()?, model.preprocess(sample)?);
         let (mut probe, mut codes) =
             (Probe::new(&*bench.device, network)?, vec![Vec::new(); model.depth()]);
+        let mut right = 0;
         for start in (0..sample.count()).step_by(CHUNK) {
-            probe.outputs(prepared.view().slice(start..start + CHUNK))?;
+            let outputs = probe.outputs(prepared.view().slice(start..start + CHUNK))?;
+            let guesses = outputs.view().iter().map(best_class).zip(&labels[start..]);
+            right += guesses.filter(|&(guess, &label)| guess == label as usize).count();
             for (layer, codes) in codes.iter_mut().enumerate() {
                 codes.extend_from_slice(probe.codes(layer)?.values());
             }
@@ -116,7 +120,7 @@ fn watch(
         });
         snapshots.push(Snapshot {
             step: run.trainer().steps_done(),
-            accuracy: model.accuracy(sample, crate::data::labelled(sample)?.labels, &mut Silent)?,
+            accuracy: right as f64 / labels.len() as f64,
             information: information.collect::<Result<_>>()?,
         });
         Ok(())
