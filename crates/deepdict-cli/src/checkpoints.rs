@@ -1,9 +1,9 @@
 //! Drives a training run, saving it by time and when asked to stop.
 
 use crate::context::Context;
-use crate::progress::Interrupted;
 use crate::ranks;
 use crate::report::timed;
+use crate::stop::Interrupted;
 use crate::stop::StopRequest;
 use anyhow::{Result, bail};
 use deepdict_core::{Error::Cancelled, Progress, Update};

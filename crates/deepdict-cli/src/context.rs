@@ -1,10 +1,10 @@
 //! The flags that every command takes.
 
-use crate::progress::Bar;
 use crate::ranks::{self, Job};
 use anyhow::Result;
-use deepdict_cli::Device;
 use deepdict_core::{Alone, Team};
+use deepdict_hierarchy::DeviceKind;
+use deepdict_terminal::{Bar, choice};
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
@@ -22,8 +22,8 @@ pub struct Context {
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
     /// Where a supervised hierarchy computes; cuda needs a build with that feature
-    #[arg(long, global = true, default_value = "cpu")]
-    pub device: Device,
+    #[arg(long, global = true, default_value = "cpu", value_parser = choice::<DeviceKind>())]
+    pub device: DeviceKind,
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,

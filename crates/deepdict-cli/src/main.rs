@@ -18,7 +18,6 @@ mod training_data;
 use clap::Parser;
 use commands::Command;
 use context::Context;
-use deepdict_cli::progress;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -51,7 +50,7 @@ fn main() -> ExitCode {
         |report: report::Report| if context.leads() { report.print(context.json) } else { Ok(()) };
     let Err(error) = report.and_then(print) else { return ExitCode::SUCCESS };
     let complain = |rank: &str| drop(writeln!(std::io::stderr(), "error: {rank}{error:#}"));
-    if error.is::<progress::Interrupted>() {
+    if error.is::<stop::Interrupted>() {
         if context.leads() {
             complain("");
         }

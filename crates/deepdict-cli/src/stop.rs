@@ -1,13 +1,24 @@
 //! Lets Ctrl-C and `kill` stop a command at a point of its choosing.
 
 use crate::context::Context;
-use crate::progress::Interrupted;
 use anyhow::{Result, bail};
 use deepdict_core::{Progress, Update};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+/// The error of a command that was asked to stop, with what to do next.
+#[derive(Debug)]
+pub struct Interrupted(pub String);
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "interrupted; {}", self.0)
+    }
+}
+
+impl std::error::Error for Interrupted {}
 
 /// While this lives, Ctrl-C and `kill` ask to stop, and do not end the process.
 pub struct StopRequest {

@@ -1,6 +1,6 @@
 //! Codes in compressed sparse rows.
 
-use crate::{Matrix, Real, View};
+use crate::{Matrix, Real, Result, View, check};
 
 /// Signals × atoms codes in compressed sparse rows, with ascending atoms in each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,12 +20,46 @@ impl<T: Real> SparseCodes<T> {
     /// Keeps the nonzeros of a dense matrix.
     pub fn from_dense(dense: View<T>) -> Self {
         let mut codes = Self::new(dense.columns());
-        dense.iter().for_each(|row| codes.push_row((0..).zip(row.iter().copied())));
+        dense.iter().for_each(|row| codes.push_nonzeros((0..).zip(row.iter().copied())));
         codes
     }
 
     /// Appends a row from (atom, value) pairs in ascending order of atom. Zeros are dropped.
-    pub fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, T)>) {
+    ///
+    /// A row with an atom that is out of range or out of order is refused, and changes nothing.
+    pub fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, T)>) -> Result<()> {
+        let start = self.values.len();
+        self.push_nonzeros(entries);
+        let (row, atoms) = (&self.indices[start..], self.atoms);
+        let checked = match (row.windows(2).find(|pair| pair[0] >= pair[1]), row.last()) {
+            (Some(&[before, atom]), _) => {
+                check::that(false, "an atom", atom, format_args!("above {before}, the one before"))
+            }
+            (_, Some(&last)) => {
+                check::that((last as usize) < atoms, "an atom", last, format_args!("below {atoms}"))
+            }
+            _ => Ok(()),
+        };
+        checked.inspect_err(|_| {
+            self.offsets.pop();
+            self.indices.truncate(start);
+            self.values.truncate(start);
+        })
+    }
+
+    /// For the coders, whose atoms are in range and in order.
+    #[doc(hidden)]
+    #[inline]
+    pub fn push_slices(&mut self, atoms: &[u32], values: &[T]) {
+        if atoms.len() != values.len() || values.contains(&T::zero()) {
+            return self.push_nonzeros(atoms.iter().copied().zip(values.iter().copied()));
+        }
+        self.indices.extend_from_slice(atoms);
+        self.values.extend_from_slice(values);
+        self.offsets.push(self.values.len());
+    }
+
+    fn push_nonzeros(&mut self, entries: impl IntoIterator<Item = (u32, T)>) {
         for (atom, value) in entries.into_iter().filter(|(_, value)| !value.is_zero()) {
             self.indices.push(atom);
             self.values.push(value);
@@ -33,20 +67,10 @@ impl<T: Real> SparseCodes<T> {
         self.offsets.push(self.values.len());
     }
 
-    /// Like [`Self::push_row`], but faster, for atoms and values in two slices.
-    #[inline]
-    pub fn push_slices(&mut self, atoms: &[u32], values: &[T]) {
-        if atoms.len() != values.len() || values.contains(&T::zero()) {
-            return self.push_row(atoms.iter().copied().zip(values.iter().copied()));
-        }
-        self.indices.extend_from_slice(atoms);
-        self.values.extend_from_slice(values);
-        self.offsets.push(self.values.len());
-    }
-
-    /// Appends the rows of `other`.
+    /// Appends the rows of `other`. The result has as many atoms as the wider of the two.
     pub fn append(&mut self, other: &Self) {
         let base = self.values.len();
+        self.atoms = self.atoms.max(other.atoms);
         self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
         self.indices.extend_from_slice(&other.indices);
         self.values.extend_from_slice(&other.values);

@@ -29,6 +29,9 @@ pub enum Error {
     /// Something is wrong in one layer of a hierarchy. Layers count from 1.
     #[error("layer {number}: {cause}")]
     Layer { number: usize, cause: Box<Error> },
+    /// The system would not give the memory that a job needs.
+    #[error("out of memory: {what} would take {} MiB", bytes.div_ceil(1 << 20))]
+    Memory { what: &'static str, bytes: usize },
     /// The [`Progress`](crate::Progress) callback asked to stop.
     #[error("cancelled")]
     Cancelled,
@@ -102,6 +105,17 @@ pub mod check {
         size("labels, one for each sample", samples, labels.len())?;
         let classes = labels.iter().max().map_or(1, |&label| label as usize + 1);
         count("the number of classes", classes, MOST_CLASSES).map(|()| classes)
+    }
+
+    /// Fails with [`Error::Memory`] where allocating `bytes` would abort the process.
+    pub fn memory(what: &'static str, bytes: usize) -> Result<()> {
+        // Asking for every small block would double the allocator's work.
+        const WORTH_ASKING: usize = 1 << 26;
+        let mut block = Vec::<u8>::new();
+        let given = bytes < WORTH_ASKING || block.try_reserve_exact(bytes).is_ok();
+        // The compiler may remove an allocation that is never used, and take it to have succeeded.
+        std::hint::black_box(&block);
+        if given { Ok(()) } else { Err(Error::Memory { what, bytes }) }
     }
 
     /// Fails with [`Error::Mismatch`] unless the sizes agree.

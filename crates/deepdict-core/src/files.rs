@@ -6,24 +6,28 @@ use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, SpooledTempFile, TempPath};
 
 /// A new file beside a path. It takes that path's place when committed, and is removed if dropped.
+/// On Linux it has no name until then, where the file system allows, so not even a crash leaves it.
 ///
 /// A replaced file's permissions carry over, and a symbolic link is written through. A device or
 /// a pipe, which holds nothing to lose, is written directly.
 #[derive(Debug)]
 pub struct Draft {
     file: File,
-    /// The draft's name, and its target with links resolved; none for a device.
-    names: Option<(TempPath, PathBuf)>,
+    /// The draft's own name, if it has one.
+    name: Option<TempPath>,
+    /// With links resolved; none for a device.
+    target: Option<PathBuf>,
 }
 
 impl Draft {
     /// Starts an empty file that will become `path`.
     pub fn new(path: &Path) -> io::Result<Self> {
-        let Some((draft, target)) = beside(path)? else {
-            return Ok(Self { file: File::options().write(true).open(path)?, names: None });
-        };
-        let (file, name) = draft.into_parts();
-        Ok(Self { file, names: Some((name, target)) })
+        match Self::beside(path)? {
+            Some(draft) => Ok(draft),
+            None => {
+                Ok(Self { file: File::options().write(true).open(path)?, name: None, target: None })
+            }
+        }
     }
 
     /// The file to write to.
@@ -33,12 +37,49 @@ impl Draft {
 
     /// Syncs the file, and renames it to its target.
     pub fn commit(self) -> io::Result<()> {
-        let Some((name, target)) = self.names else { return Ok(()) };
+        let Some(target) = self.target else { return Ok(()) };
         self.file.sync_all()?;
+        let name = match self.name {
+            Some(name) => name,
+            None => hidden(&target, |name| nameless::link(&self.file, name))?.into_temp_path(),
+        };
         name.persist(&target)?;
         // The file is in place by now, and some systems cannot sync a folder.
         let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
         Ok(())
+    }
+
+    /// None for a device.
+    fn beside(path: &Path) -> io::Result<Option<Self>> {
+        let old = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other?),
+        };
+        let ends_as_folder = path.to_string_lossy().ends_with(std::path::is_separator);
+        if ends_as_folder || path.file_name().is_none() || path.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        let target = match &old {
+            Some(old) if !old.is_file() => return Ok(None),
+            Some(old) if old.permissions().readonly() => {
+                let kind = io::ErrorKind::PermissionDenied;
+                return Err(io::Error::new(kind, "the file is read-only"));
+            }
+            Some(_) => fs::canonicalize(path)?,
+            None => path.to_owned(),
+        };
+        let (file, name) = match nameless::create(&target) {
+            Ok(file) => (file, None),
+            Err(_) => {
+                // A plain temporary file would be readable by its owner alone.
+                let (file, name) = hidden(&target, |name| File::create_new(name))?.into_parts();
+                (file, Some(name))
+            }
+        };
+        if let Some(old) = old {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok(Some(Self { file, name, target: Some(target) }))
     }
 }
 
@@ -56,7 +97,7 @@ pub fn replace(
 
 /// Fails if [`replace`] could not start on `path`. It changes nothing.
 pub fn check_writable(path: &Path) -> io::Result<()> {
-    beside(path).map(drop)
+    Draft::beside(path).map(drop)
 }
 
 /// A nameless file for parts of `path` that must wait. It lies beside `path`, where there should be
@@ -65,32 +106,49 @@ pub fn spool(path: &Path) -> SpooledTempFile {
     tempfile::spooled_tempfile_in(1 << 20, folder_of(path))
 }
 
-/// An empty file beside the target, and the target with links resolved; none for a device.
-fn beside(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
-    let old = match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-        other => Some(other?),
-    };
-    let ends_as_folder = path.to_string_lossy().ends_with(std::path::is_separator);
-    if ends_as_folder || path.file_name().is_none() || path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
+/// Makes a file under a new, hidden name beside `target`.
+fn hidden<F>(
+    target: &Path,
+    make: impl FnMut(&Path) -> io::Result<F>,
+) -> io::Result<NamedTempFile<F>> {
+    tempfile::Builder::new().prefix(".deepdict-").make_in(folder_of(target), make)
+}
+
+/// Files that get their name last, as open(2) describes under `O_TMPFILE`.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use super::*;
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    use std::os::fd::AsRawFd;
+
+    pub fn create(target: &Path) -> io::Result<File> {
+        let open = || {
+            let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+            rustix::fs::open(folder_of(target), flags, Mode::from_raw_mode(0o666)).map(File::from)
+        };
+        // Without /proc, or without hard links, the file could never be named. Find that out now.
+        let trial = open()?;
+        hidden(target, |name| link(&trial, name))?;
+        Ok(open()?)
     }
-    let target = match &old {
-        Some(old) if !old.is_file() => return Ok(None),
-        Some(old) if old.permissions().readonly() => {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        Some(_) => fs::canonicalize(path)?,
-        None => path.to_owned(),
-    };
-    // A plain temporary file would be readable by its owner alone.
-    let create = |name: &Path| File::create_new(name);
-    let draft =
-        tempfile::Builder::new().prefix(".deepdict-").make_in(folder_of(&target), create)?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        let open = format!("/proc/self/fd/{}", file.as_raw_fd());
+        Ok(rustix::fs::linkat(CWD, open, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
     }
-    Ok(Some((draft, target)))
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use super::*;
+
+    pub fn create(_: &Path) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {

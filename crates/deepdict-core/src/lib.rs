@@ -11,30 +11,44 @@
 //! # Ok::<(), deepdict_core::Error>(())
 //! ```
 
+mod affine;
+mod choice;
 mod codes;
+mod coverage;
+mod decode;
 mod dictionary;
 mod error;
 #[cfg(feature = "files")]
 pub mod files;
+mod interop;
 pub mod linalg;
 mod matrix;
 pub mod optimise;
+#[doc(hidden)]
 pub mod panels;
+mod patches;
 mod progress;
 pub mod random;
 mod real;
 mod signals;
+#[doc(hidden)]
 pub mod simd;
 mod source;
 mod team;
 mod window;
 
+pub use affine::{Affine, Edge};
+pub use choice::Choice;
 pub use codes::SparseCodes;
+pub use coverage::Coverage;
 pub use dictionary::Dictionary;
 pub use error::{Error, Result, check};
 pub use matrix::{Matrix, View};
 pub use progress::{Progress, Silent, Update};
 pub use real::Real;
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+pub use serde;
 pub use signals::{Signals, read_ahead};
 pub use source::{Images, Shape, Source, Subset};
 pub use team::{Alone, Summands, Team};

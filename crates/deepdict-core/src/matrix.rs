@@ -31,6 +31,12 @@ impl<T: Real> Matrix<T> {
         Self { rows, columns, values: vec![T::zero(); rows * columns] }
     }
 
+    /// Like [`Self::zeros`], but an error that names the matrix `what` if memory is short.
+    pub fn try_zeros(what: &'static str, rows: usize, columns: usize) -> Result<Self> {
+        check::memory(what, rows.saturating_mul(columns).saturating_mul(size_of::<T>()))?;
+        Ok(Self::zeros(rows, columns))
+    }
+
     /// Fills a matrix from `value(row, column)`, row after row.
     pub fn from_fn(rows: usize, columns: usize, mut value: impl FnMut(usize, usize) -> T) -> Self {
         let mut values = Vec::with_capacity(rows * columns);

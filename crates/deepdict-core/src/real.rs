@@ -23,6 +23,7 @@ pub trait Real:
     fn wide(self) -> f64;
 
     /// Runs a kernel with the widest vectors that this processor has.
+    #[doc(hidden)]
     fn dispatch<K: Kernel<Self>>(kernel: K) -> K::Output;
 
     // Not generic, so that the library behind it is compiled once and not in every user.

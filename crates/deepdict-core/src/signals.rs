@@ -33,9 +33,8 @@ impl<T: Real> dyn Signals<T> + '_ {
     /// Reads every signal into memory, on all threads.
     pub fn load(&self) -> Result<Matrix<T>> {
         let (rows, columns) = (self.rows(), self.columns().max(1));
-        let fits = Vec::<u8>::new().try_reserve_exact(self.bytes()).is_ok();
-        check::that(fits, "the number of signals", rows, "few enough to fit in memory")?;
-        let (mut all, step) = (Matrix::zeros(rows, self.columns()), TASK_VALUES.div_ceil(columns));
+        let mut all = Matrix::try_zeros("the signals", rows, self.columns())?;
+        let step = TASK_VALUES.div_ceil(columns);
         let parts = all.values_mut().par_chunks_mut(step * columns).enumerate();
         let failure = parts.find_map_first(|(at, part)| self.read(at * step, part).err());
         failure.map_or(Ok(all), Err)

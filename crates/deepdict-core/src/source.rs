@@ -54,6 +54,16 @@ pub trait Source: Sync {
 
     /// Writes sample `index` into `out`, which holds [`Shape::size`] values.
     fn read(&self, index: usize, out: &mut [f32]) -> Result<()>;
+
+    /// The name of each value, if the samples are rows of a table with a header.
+    fn column_names(&self) -> Option<&[String]> {
+        None
+    }
+
+    /// Each sample's class and the classes' names, if the samples came with labels.
+    fn named_labels(&self) -> Option<(&[u32], &[String])> {
+        None
+    }
 }
 
 /// The rows of a matrix as a [`Source`].
@@ -82,6 +92,7 @@ impl<T: Real> Source for Images<'_, T> {
     }
 
     fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
+        check_index(index, self.count())?;
         out.iter_mut().zip(self.rows.row(index)).for_each(|(to, from)| *to = from.wide() as f32);
         Ok(())
     }
@@ -98,8 +109,7 @@ impl<'a, I: AsRef<[usize]>> Subset<'a, I> {
     /// Sample `i` is sample `indices[i]` of `source`.
     pub fn new(source: &'a dyn Source, indices: I) -> Result<Self> {
         if let Some(&last) = indices.as_ref().iter().max() {
-            let count = source.count();
-            check::that(last < count, "a sample's index", last, format_args!("below {count}"))?;
+            check_index(last, source.count())?;
         }
         Ok(Self { source, indices })
     }
@@ -120,6 +130,15 @@ impl<I: AsRef<[usize]> + Sync> Source for Subset<'_, I> {
     }
 
     fn read(&self, index: usize, out: &mut [f32]) -> Result<()> {
+        check_index(index, self.count())?;
         self.source.read(self.indices()[index], out)
     }
+
+    fn column_names(&self) -> Option<&[String]> {
+        self.source.column_names()
+    }
+}
+
+fn check_index(index: usize, count: usize) -> Result<()> {
+    check::that(index < count, "a sample's index", index, format_args!("below {count}"))
 }

@@ -19,6 +19,11 @@ impl Window {
     /// A single pixel, with all its channels.
     pub const POINT: Self = Self { size: 1, stride: 1, padding: 0 };
 
+    /// A window of this side at every position where it fits.
+    pub const fn new(size: usize) -> Self {
+        Self { size, ..Self::POINT }
+    }
+
     /// Pixels in the window.
     pub const fn taps(self) -> usize {
         self.size.saturating_mul(self.size)

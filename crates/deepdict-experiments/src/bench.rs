@@ -4,8 +4,9 @@ use crate::cache::Cache;
 use crate::data::Split;
 use crate::method::Method;
 use anyhow::{Context, Result};
-use deepdict_cli::progress::Bar;
+use deepdict_hierarchy::DeviceKind;
 use deepdict_network::Device;
+use deepdict_terminal::{Bar, choice};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display};
@@ -76,8 +77,8 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Where supervised networks compute; all else runs on the CPU
-    #[arg(long, default_value = "cpu")]
-    pub device: deepdict_cli::Device,
+    #[arg(long, default_value = "cpu", value_parser = choice::<DeviceKind>())]
+    pub device: DeviceKind,
     /// Print each table as JSON
     #[arg(long)]
     pub json: bool,

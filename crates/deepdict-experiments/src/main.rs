@@ -91,7 +91,7 @@ fn report(results: &Path, docs: Option<&Path>) -> Result<()> {
 
 fn store_models(options: Options) -> Result<()> {
     ensure!(!options.validate, "stored models train on every image; leave out --validate");
-    let device = if options.device == deepdict_cli::Device::Cuda { "cuda" } else { "cpu" };
+    let device = options.device;
     let epochs = options.epochs.map(|epochs| format!(" --epochs {epochs}")).unwrap_or_default();
     let (budget, seed): (Budget, _) = (options.budget, options.seed);
     let command =

@@ -2,7 +2,8 @@
 
 use crate::container::Container;
 use crate::error::about;
-use crate::{Error, Model, Result, Run};
+use crate::split::SmallClasses;
+use crate::{ClassWeights, Error, History, Model, Result, Run};
 use deepdict_network::{Recipe, TrainState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -27,6 +28,13 @@ struct Checkpoint {
     start_sha256: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     harden: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class_weights: Option<ClassWeights>,
+    /// False in a run that version 0.1.0 began.
+    #[serde(default)]
+    pools_small_classes: bool,
+    #[serde(default)]
+    history: History,
 }
 
 impl Checkpoint {
@@ -51,9 +59,24 @@ impl Checkpoint {
             "classifier": { "pooling": network.pooling, "loss": network.loss },
             "training": training,
             "harden": self.harden,
+            "class_weights": self.class_weights,
             "start_from": { "checksum": self.start_sha256.as_ref().and_then(|sum| sum.get(..16)) },
         }))
     }
+}
+
+/// [`Model::reading`] of a checkpoint whose run version 0.1.0 began; none for any other.
+///
+/// That version took other columns of some tables for features, and the run must go on with those.
+pub fn first_release_reading(path: &Path) -> Result<Option<Value>> {
+    about(path, || {
+        let container = Container::load(path)?;
+        let stored: Option<Checkpoint> = container.section(SECTION)?;
+        stored
+            .filter(|it| !it.pools_small_classes)
+            .map(|_| container.section("reading"))
+            .transpose()
+    })
 }
 
 impl Run<'_> {
@@ -84,17 +107,19 @@ impl Run<'_> {
                 differences.truncate(MOST_DIFFERENCES_SHOWN);
                 return Err(Error::OtherRun(differences));
             }
+            if !stored.pools_small_classes {
+                *self = self.split_again(SmallClasses::Kept)?;
+            }
             let moments = container.tensor(MOMENTS, &[self.trainer.state().moments.len()])?;
             let state = TrainState { step: stored.step, loss: stored.loss, moments };
-            Ok(self.trainer.restore_with(model.network()?, &state)?)
+            self.trainer.restore_with(model.network()?, &state)?;
+            self.history = stored.history;
+            Ok(())
         })
     }
 
     fn checkpoint(&self) -> Result<Checkpoint> {
-        let data_sha256 = match self.fingerprint.get() {
-            Some(known) => known.clone(),
-            None => self.data.fingerprint()?,
-        };
+        let fingerprint = self.fingerprint()?;
         Ok(Checkpoint {
             step: self.trainer.steps_done(),
             loss: self.trainer.loss(),
@@ -103,8 +128,11 @@ impl Run<'_> {
             training: self.config.training,
             harden: self.config.harden,
             start_sha256: self.start.clone(),
-            samples: self.data.labels.len(),
-            data_sha256: self.fingerprint.get_or_init(|| data_sha256).clone(),
+            samples: fingerprint.samples,
+            data_sha256: fingerprint.sha256.clone(),
+            class_weights: self.config.class_weights.clone(),
+            pools_small_classes: self.small_classes == SmallClasses::Pooled,
+            history: self.history.clone(),
         })
     }
 }
@@ -112,14 +140,11 @@ impl Run<'_> {
 /// Describes every place where two JSON values of the same form differ. Lists count from 1.
 fn compare(name: &str, was: &Value, now: &Value, differences: &mut Vec<String>) {
     match (was, now) {
-        (Value::Object(was), Value::Object(_)) => {
-            for (key, was) in was {
-                compare(
-                    format!("{name}.{key}").trim_start_matches('.'),
-                    was,
-                    &now[key],
-                    differences,
-                );
+        (Value::Object(old), Value::Object(new)) => {
+            // A key at its default may be left out of either.
+            for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
+                let name = format!("{name}.{key}");
+                compare(name.trim_start_matches('.'), &was[key], &now[key], differences);
             }
         }
         (Value::Array(was), Value::Array(now)) if was.len() != now.len() => {

@@ -13,7 +13,7 @@ pub(crate) fn in_chunks(
     take: &mut dyn FnMut(View) -> Result<()>,
 ) -> Result<()> {
     let (count, size) = (source.count(), source.shape().size());
-    let mut buffer = Matrix::zeros(chunk.min(count), size);
+    let mut buffer = Matrix::try_zeros("a chunk of samples", chunk.min(count), size)?;
     for start in (0..count).step_by(chunk) {
         let end = count.min(start + chunk);
         let rows = buffer.values_mut().par_chunks_mut(size).zip(start..end);

@@ -73,6 +73,11 @@ impl Container {
 
     /// Replaces the file at `path`, which stays as it was on any failure.
     pub fn save(self, path: &Path) -> Result<()> {
+        let bytes = self.into_bytes()?;
+        Ok(files::replace(path, |file| file.write_all(&bytes))?)
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
         let metadata = Metadata {
             format_version: FORMAT_VERSION,
             sha256: self.digest(),
@@ -92,12 +97,15 @@ impl Container {
             bytes.len(),
             "at most 8 GiB",
         )?;
-        Ok(files::replace(path, |file| file.write_all(&bytes))?)
+        Ok(bytes)
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let bytes = read_within_limits(path)?;
-        let (_, header) = SafeTensors::read_metadata(&bytes).map_err(damaged)?;
+        Self::from_bytes(&read_within_limits(path)?)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let text = header.metadata().as_ref().and_then(|keys| keys.get(KEY));
         let metadata: Value =
             serde_json::from_str(text.ok_or_else(|| damaged("it has no deepdict metadata"))?)
@@ -113,7 +121,7 @@ impl Container {
         let Metadata { sha256, sections, .. } =
             serde_json::from_value(metadata).map_err(damaged)?;
         let mut tensors = BTreeMap::new();
-        for (name, tensor) in SafeTensors::deserialize(&bytes).map_err(damaged)?.iter() {
+        for (name, tensor) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
             if tensor.dtype() != Dtype::F32 {
                 return Err(damaged(format_args!("{name} is not F32")));
             }
@@ -131,6 +139,13 @@ impl Container {
         self.tensors.values().for_each(|(_, bytes)| digest.update(bytes));
         hex::encode(digest.finalize())
     }
+}
+
+/// Whether the header, after the 8 bytes of its length, opens with our metadata.
+pub(crate) fn starts_as_container(path: &Path) -> Result<bool> {
+    let (opening, mut bytes) = (format!(r#"{{"__metadata__":{{"{KEY}":"#), Vec::new());
+    std::fs::File::open(path)?.take(8 + opening.len() as u64).read_to_end(&mut bytes)?;
+    Ok(bytes.get(8..) == Some(opening.as_bytes()))
 }
 
 /// Reads a file once its size, and the size that it claims for its header, are plausible.

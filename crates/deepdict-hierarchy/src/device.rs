@@ -4,14 +4,18 @@ use crate::{Error, Result};
 use deepdict_network::{Cpu, Device};
 use std::sync::Arc;
 
-/// The devices that can be asked for by name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum DeviceKind {
-    /// The processor.
-    #[default]
-    Cpu,
-    /// The first NVIDIA GPU that the driver shows. It needs the `cuda` feature.
-    Cuda,
+deepdict_core::choice! {
+    /// The devices that can be asked for by name.
+    #[derive(Default)]
+    pub enum DeviceKind("device") {
+        /// The processor.
+        #[default]
+        Cpu = "cpu",
+        /// An NVIDIA GPU, of those that CUDA_VISIBLE_DEVICES leaves.
+        ///
+        /// It needs the `cuda` feature.
+        Cuda = "cuda",
+    }
 }
 
 impl DeviceKind {

@@ -25,7 +25,7 @@ pub enum Error {
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    /// A model or checkpoint is damaged, or is something else.
+    /// A config, model or checkpoint is damaged, or is something else.
     #[error("{0}")]
     Format(String),
     /// A checkpoint belongs to another run.

@@ -7,6 +7,7 @@ use deepdict_core::{Matrix, Progress, Shape, Source, View, Window, linalg};
 use deepdict_network::{Differentiable, Kind, Network, Probe};
 use rayon::prelude::*;
 use serde::Serialize;
+use std::ops::Range;
 
 /// Values in all layers of the samples that are held at a time.
 const CHUNK_VALUES: usize = 1 << 24;
@@ -65,21 +66,15 @@ impl<'a> Tally<'a> {
             self.uses.iter_mut().zip(code).for_each(|(uses, &a)| *uses += usize::from(a != 0.0));
         }
         let Some((signals, _)) = self.coding else { return Ok(()) };
-        let across =
-            signals.window.map_or(Ok(1), |it| it.output(signals.input, 1).map(|it| it.width))?;
         let block = GATHERED_VALUES.div_ceil(features);
         let energies = (0..codes.rows()).into_par_iter().step_by(block).map(|first| {
             let codes = codes.slice(first..first + block);
-            let mut rows = Matrix::zeros(codes.rows(), features);
-            for (site, out) in (first..).zip(rows.values_mut().chunks_exact_mut(features)) {
-                let at = site % positions;
-                signals.gather(inputs.row(site / positions), at / across, at % across, out);
-            }
+            let mut rows = signals.extract(inputs, first..first + codes.rows())?;
             let energy = linalg::norm(rows.values()).powi(2);
             linalg::multiply_add(rows.values_mut(), -1.0, codes, self.atoms);
-            (energy, linalg::norm(rows.values()).powi(2))
+            Ok((energy, linalg::norm(rows.values()).powi(2)))
         });
-        for (energy, error) in energies.collect::<Vec<_>>() {
+        for (energy, error) in energies.collect::<deepdict_core::Result<Vec<_>>>()? {
             (self.energy, self.error) = (self.energy + energy, self.error + error);
         }
         Ok(())
@@ -97,16 +92,20 @@ impl<'a> Tally<'a> {
 }
 
 impl Signals<'_> {
-    fn gather(&self, input: &[f32], y: usize, x: usize, out: &mut [f32]) {
-        match self.window {
-            Some(window) => window.gather(input, self.input, y, x, out),
-            None => out.copy_from_slice(input),
+    fn extract(&self, inputs: View, signals: Range<usize>) -> deepdict_core::Result<Matrix> {
+        let mut rows = match self.window {
+            Some(window) => window.extract_some(inputs, self.input, signals)?,
+            None => inputs.slice(signals).cast(),
+        };
+        for row in 0..rows.rows() {
+            let signal = rows.row_mut(row);
+            linalg::add_scaled(signal, -1.0, self.mean);
+            if self.centred {
+                let mean = signal.iter().sum::<f32>() / signal.len() as f32;
+                signal.iter_mut().for_each(|value| *value -= mean);
+            }
         }
-        linalg::add_scaled(out, -1.0, self.mean);
-        if self.centred {
-            let mean = out.iter().sum::<f32>() / out.len() as f32;
-            out.iter_mut().for_each(|value| *value -= mean);
-        }
+        Ok(rows)
     }
 }
 

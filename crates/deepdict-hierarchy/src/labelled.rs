@@ -1,12 +1,11 @@
-//! Training data, its fingerprint and its validation split.
+//! Training data, and its fingerprint.
 
 use crate::Result;
-use deepdict_core::{Source, check, random};
+use deepdict_core::{Source, check};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Far from the streams that the trainer and the starting atoms use.
-const SPLIT_STREAM: u64 = u64::MAX;
 const SAMPLES_IN_A_BLOCK: usize = 256;
 
 /// Samples with their classes.
@@ -18,6 +17,22 @@ pub struct Labelled<'a> {
     pub labels: &'a [u32],
     /// The classes' names.
     pub classes: &'a [String],
+}
+
+/// Enough to know a labelled data set again, and too little to rebuild any of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// The number of samples.
+    pub samples: usize,
+    /// Their [`Labelled::fingerprint`].
+    pub sha256: String,
+}
+
+impl Fingerprint {
+    /// Whether it was taken of `data`.
+    pub fn is_of(&self, data: Labelled) -> Result<bool> {
+        Ok(self.samples == data.labels.len() && self.sha256 == data.fingerprint()?)
+    }
 }
 
 impl Labelled<'_> {
@@ -63,27 +78,4 @@ pub(crate) fn fold_samples<A: Send>(
         Ok(result)
     };
     (0..source.count()).into_par_iter().chunks(SAMPLES_IN_A_BLOCK).map(fold).collect()
-}
-
-/// All samples, class after class, and in random order within each.
-pub(crate) fn shuffled_by_class(labels: &[u32], seed: u64) -> Vec<usize> {
-    let mut order = random::permutation(labels.len(), &mut random::stream(seed, SPLIT_STREAM));
-    order.sort_by_key(|&index| labels[index]);
-    order
-}
-
-/// Splits samples at random into those kept and those held out, each in ascending order.
-///
-/// A `share` of each class is held out, rounded to the nearest, but never its last sample.
-pub fn stratified_split(labels: &[u32], share: f64, seed: u64) -> [Vec<usize>; 2] {
-    let order = shuffled_by_class(labels, seed);
-    let (mut kept, mut held) = (Vec::new(), Vec::new());
-    for class in order.chunk_by(|&a, &b| labels[a] == labels[b]) {
-        let count = ((share * class.len() as f64).round() as usize).min(class.len() - 1);
-        held.extend(&class[..count]);
-        kept.extend(&class[count..]);
-    }
-    kept.sort_unstable();
-    held.sort_unstable();
-    [kept, held]
 }

@@ -1,8 +1,9 @@
 //! Hierarchies of dictionaries, from a TOML [`Config`] to a stored [`Model`].
 //!
+//! It takes samples that are already read. The crate `deepdict` joins it to files of data.
+//!
 //! ```
-//! use deepdict_core::{Images, Matrix, Shape, Silent};
-//! use deepdict_hierarchy::{Config, Labelled, train};
+//! use deepdict_hierarchy::{Config, Images, Labelled, Matrix, Shape, Silent, train};
 //!
 //! let config = Config::parse("validation = 0\nlayers = [{ atoms = 8 }]\ntraining.epochs = 100")?;
 //! let signals = Matrix::from_rows(&[[1.0f32, 0.0], [0.9, 0.1], [0.0, 1.0], [0.2, 0.8]])?;
@@ -17,6 +18,7 @@
 
 mod checkpoint;
 mod chunks;
+mod columns;
 mod config;
 mod container;
 mod device;
@@ -27,23 +29,34 @@ mod labelled;
 mod model;
 mod model_file;
 mod patches;
+mod predict;
 mod preprocess;
 mod probe;
 mod run;
+mod split;
 mod train;
 mod tune;
 
-pub use config::{ClassifierConfig, Config, LayerConfig, Method};
+pub use checkpoint::first_release_reading;
+pub use config::{ClassWeights, ClassifierConfig, Config, Input, LayerConfig, Method};
+pub use deepdict_classifiers::{Calibration, Loss};
+pub use deepdict_core::{
+    Images, Matrix, Progress, Shape, Silent, Source, Subset, Team, Update, View,
+};
+pub use deepdict_network::{Augment, Cpu, Device, Kind, Network, Pooling, Recipe, Trainer};
 pub use device::DeviceKind;
 pub use error::{Error, Result};
 pub use greedy::{
     ClassifierKind, CoderKind, Greedy, GreedyLayer, LearnerKind, Normalise, StartKind,
 };
 pub use health::Health;
-pub use labelled::{Labelled, stratified_split};
-pub use model::{Model, Prediction};
+pub use labelled::{Fingerprint, Labelled};
+pub use model::Model;
+pub use model_file::is_model_file;
+pub use predict::Prediction;
 pub use preprocess::{Preprocess, Standardise};
 pub use probe::ModelProbe;
-pub use run::Run;
+pub use run::{History, Measurement, Run};
+pub use split::stratified_split;
 pub use train::{train, train_on, train_unlabelled};
 pub use tune::{Grid, Score, Setting, Tuning, tune, tune_on};

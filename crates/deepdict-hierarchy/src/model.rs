@@ -1,10 +1,11 @@
 //! A trained hierarchy, ready to predict.
 
 use crate::chunks::in_chunks;
+use crate::columns::Reordered;
 use crate::greedy::Classifier;
 use crate::preprocess::Preprocessor;
-use crate::{Error, Greedy, Result};
-use deepdict_classifiers::{Loss, best_class};
+use crate::{Error, Fingerprint, Greedy, Result};
+use deepdict_classifiers::Calibration;
 use deepdict_core::{Matrix, Progress, Shape, Source, View, check};
 use deepdict_network::{Cpu, Device, Network, Predictor};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 /// Multiply-adds between two progress reports, roughly: a fraction of a second.
 const WORK_IN_A_CHUNK: usize = 1 << 33;
 const VALUES_IN_A_CHUNK: usize = 1 << 22;
-const NO_CLASSIFIER: &str = "the model was trained without labels, so it has no classifier; it can transform but not predict";
+pub(crate) const NO_CLASSIFIER: &str = "the model was trained without labels, so it has no classifier; it can transform but not predict";
 
 /// A trained hierarchy with its preprocessing and class names.
 #[derive(Clone, Debug)]
@@ -21,9 +22,12 @@ pub struct Model {
     pub(crate) preprocessor: Preprocessor,
     pub(crate) classes: Vec<String>,
     pub(crate) device: Arc<dyn Device>,
-    /// How the training data was read from its files. It is stored with the model, for the program
-    /// that reads new data; this crate does not look inside.
+    pub(crate) calibration: Option<Calibration>,
+    /// How the training data was read from its files, which the crate `deepdict` stores here and
+    /// applies to new data. This crate uses only the key `columns`, to put a table's in order.
     pub reading: serde_json::Value,
+    /// The data that it was trained on, held-out share included, if the trainer noted that.
+    pub trained_on: Option<Fingerprint>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,23 +46,6 @@ impl Body {
     }
 }
 
-/// The class chosen for a sample.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Prediction {
-    /// An index into [`Model::classes`].
-    pub class: u32,
-    /// The confidence in it, from 0 to 1. For kNN, its share of the votes.
-    pub score: f32,
-}
-
-impl Prediction {
-    /// The best of a linear classifier's outputs.
-    pub(crate) fn best(outputs: &[f32], loss: Loss) -> Self {
-        let class = best_class(outputs);
-        Self { class: class as u32, score: loss.score(outputs, class) as f32 }
-    }
-}
-
 impl Model {
     pub(crate) fn new(body: Body, preprocessor: Preprocessor, classes: Vec<String>) -> Self {
         Self {
@@ -66,7 +53,9 @@ impl Model {
             preprocessor,
             classes,
             device: Arc::new(Cpu),
+            calibration: None,
             reading: serde_json::Value::Null,
+            trained_on: None,
         }
     }
 
@@ -139,44 +128,6 @@ impl Model {
         Ok(Self { body, ..self })
     }
 
-    /// Classifies every sample.
-    pub fn predict(
-        &self,
-        source: &dyn Source,
-        progress: &mut dyn Progress,
-    ) -> Result<Vec<Prediction>> {
-        let source = self.preprocessed(source)?;
-        let network = match &self.body {
-            Body::Supervised(network) => network,
-            Body::Greedy(layers, Some(classifier)) => {
-                return classifier.predict(layers, &source, progress);
-            }
-            Body::Greedy(_, None) => return Err(Error::Missing(NO_CLASSIFIER)),
-        };
-        let (mut predictor, loss) = (self.device.predictor(network)?, network.architecture().loss);
-        let mut predictions = Vec::with_capacity(source.count());
-        let chunk = chunk_size(network, &predictor);
-        in_chunks(&source, chunk, "predicting", progress, &mut |samples| {
-            let outputs = predictor.outputs(samples)?;
-            predictions.extend(outputs.view().iter().map(|row| Prediction::best(row, loss)));
-            Ok(())
-        })?;
-        Ok(predictions)
-    }
-
-    /// The share of samples whose predicted class is their label.
-    pub fn accuracy(
-        &self,
-        source: &dyn Source,
-        labels: &[u32],
-        progress: &mut dyn Progress,
-    ) -> Result<f64> {
-        check::size("labels", source.count(), labels.len())?;
-        let predictions = self.predict(source, progress)?;
-        let right = predictions.iter().zip(labels).filter(|(found, label)| found.class == **label);
-        Ok(right.count() as f64 / labels.len() as f64)
-    }
-
     /// Passes `take` the codes of a layer (counted from 0), a few rows at a time, one for each
     /// sample. With no layer, they are the features that the classifier sees.
     pub fn transform_into(
@@ -194,7 +145,7 @@ impl Model {
             }
         };
         let mut predictor = self.device.predictor(network)?;
-        let chunk = chunk_size(network, &predictor);
+        let chunk = chunk_size(network, &predictor, 1);
         in_chunks(&source, chunk, "coding", progress, &mut |samples| match layer {
             Some(layer) => take(predictor.codes(samples, layer)?.view()),
             None => take(predictor.features(samples)?.view()),
@@ -210,6 +161,11 @@ impl Model {
     ) -> Result<Matrix> {
         let mut values = Vec::new();
         self.transform_into(source, layer, progress, &mut |rows| {
+            if values.is_empty() {
+                let all = source.count().saturating_mul(rows.columns());
+                check::memory("the features", all.saturating_mul(size_of::<f32>()))?;
+                values.reserve_exact(all);
+            }
             values.extend_from_slice(rows.values());
             Ok(())
         })?;
@@ -225,15 +181,16 @@ impl Model {
             format_args!("the model's {}", self.input()),
         )?;
         check::that(count > 0, "the number of samples", count, "at least 1")?;
-        Ok(self.preprocessor.over(source))
+        Ok(self.preprocessor.taking(Reordered::new(source, &self.reading)?))
     }
 }
 
-/// Samples that a network takes between two progress reports.
-fn chunk_size(network: &Network, predictor: &Predictor) -> usize {
+/// Samples that a network takes between two progress reports, if each gives so many `outputs`.
+pub(crate) fn chunk_size(network: &Network, predictor: &Predictor, outputs: usize) -> usize {
     let layers = || network.plan().layers.iter();
     let work: usize = layers().map(|plan| plan.output.positions() * plan.atoms.len()).sum();
     let widest = layers().fold(1, |most, plan| most.max(plan.input.size()).max(plan.output.size()));
     let samples = (WORK_IN_A_CHUNK / work).min(VALUES_IN_A_CHUNK / widest);
-    samples.max(1).next_multiple_of(predictor.pass_size())
+    let whole_passes = samples.max(1).next_multiple_of(predictor.pass_size());
+    whole_passes.min(VALUES_IN_A_CHUNK.div_ceil(outputs.max(1)))
 }

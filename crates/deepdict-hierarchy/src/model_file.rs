@@ -1,11 +1,12 @@
 //! A model's place in the [`Container`]. `docs/model-file.md` describes the format.
 
-use crate::container::Container;
+use crate::container::{self, Container};
 use crate::error::about;
 use crate::greedy::Classifier;
 use crate::model::Body;
 use crate::preprocess::Preprocessor;
 use crate::{Greedy, Model, Preprocess, Result};
+use deepdict_classifiers::Calibration;
 use deepdict_core::check;
 use deepdict_network::{Architecture, Network};
 use std::path::Path;
@@ -13,7 +14,22 @@ use std::path::Path;
 const MEAN: &str = "preprocess.mean";
 const SCALE: &str = "preprocess.scale";
 
+/// Whether a file starts as a model or a checkpoint does. It may yet be damaged further in.
+pub fn is_model_file(path: &Path) -> Result<bool> {
+    about(path, || container::starts_as_container(path))
+}
+
 impl Model {
+    /// The bytes of the model's file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.to_container()?.into_bytes()
+    }
+
+    /// Reads the bytes of a model's file, or of a checkpoint's.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_container(&Container::from_bytes(bytes)?)
+    }
+
     /// Writes the model. On any failure a file already at `path` stays as it was.
     pub fn save(&self, path: &Path) -> Result<()> {
         about(path, || self.to_container()?.save(path))
@@ -29,6 +45,12 @@ impl Model {
         container.put_section("preprocess", &self.preprocessor.steps)?;
         container.put_section("classes", &self.classes)?;
         container.put_section("reading", &self.reading)?;
+        if let Some(calibration) = self.calibration {
+            container.put_section("temperature", &calibration.temperature())?;
+        }
+        if let Some(fingerprint) = &self.trained_on {
+            container.put_section("trained_on", fingerprint)?;
+        }
         container.put_tensor(MEAN, &channels, &self.preprocessor.mean);
         container.put_tensor(SCALE, &channels, &self.preprocessor.scale);
         match &self.body {
@@ -61,7 +83,10 @@ impl Model {
         let (mean, scale) =
             (container.tensor(MEAN, &channels)?, container.tensor(SCALE, &channels)?);
         let preprocessor = Preprocessor { steps, mean, scale };
+        let temperature: Option<f64> = container.section("temperature")?;
         Ok(Self {
+            calibration: temperature.map(Calibration::new).transpose()?,
+            trained_on: container.section("trained_on")?,
             reading: container.section("reading")?,
             ..Self::new(body, preprocessor, classes)
         })

@@ -5,6 +5,7 @@ use crate::labelled::fold_samples;
 use crate::patches::patches;
 use deepdict_core::{Shape, Source, View, check};
 use serde::{Deserialize, Serialize};
+use std::ops::Deref;
 
 /// Steps that run in the order of the fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -100,6 +101,11 @@ impl Preprocessor {
         Preprocessed { preprocessor: self, source }
     }
 
+    /// Like [`Self::over`], for a source that it keeps.
+    pub fn taking<'a>(&'a self, source: impl Source + 'a) -> impl Source + 'a {
+        Preprocessed { preprocessor: self, source: Box::new(source) }
+    }
+
     pub fn apply(&self, sample: &mut [f32], shape: Shape) {
         self.take_logarithms(sample);
         patches(self.steps.unit_patches, shape).for_each(|patch| patch.normalise(sample));
@@ -143,12 +149,12 @@ impl Preprocessor {
     }
 }
 
-struct Preprocessed<'a> {
+struct Preprocessed<'a, S> {
     preprocessor: &'a Preprocessor,
-    source: &'a dyn Source,
+    source: S,
 }
 
-impl Source for Preprocessed<'_> {
+impl<S: Deref<Target: Source> + Sync> Source for Preprocessed<'_, S> {
     fn count(&self) -> usize {
         self.source.count()
     }

@@ -30,7 +30,7 @@ impl Model {
     /// Every sample as the first layer sees it, one in each row.
     pub fn preprocess(&self, source: &dyn Source) -> Result<Matrix> {
         let (source, size) = (self.preprocessed(source)?, self.input().size());
-        let mut rows = Matrix::zeros(source.count(), size);
+        let mut rows = Matrix::try_zeros("the samples", source.count(), size)?;
         (0..source.count()).try_for_each(|index| source.read(index, rows.row_mut(index)))?;
         Ok(rows)
     }

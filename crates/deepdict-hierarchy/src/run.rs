@@ -1,15 +1,40 @@
 //! A supervised training run, which its caller drives step by step.
 
+use crate::columns::reading_of;
 use crate::error::about;
 use crate::labelled::little_endian;
 use crate::model::Body;
 use crate::preprocess::Preprocessor;
-use crate::{Config, Error, Labelled, Model, Result, stratified_split};
-use deepdict_core::{Progress, Source, Subset, Team, check};
+use crate::split::{SmallClasses, split};
+use crate::{Config, Error, Fingerprint, Labelled, Model, Result};
+use deepdict_core::{Alone, Progress, Source, Subset, Team, check};
 use deepdict_network::{Cpu, Device, Network, Threat, Trainer, attack};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+
+/// How a run stood at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// Passes over the data so far.
+    pub epoch: f64,
+    /// The running mean of the training loss.
+    pub loss: f64,
+    /// On samples that are not trained on, if there are any.
+    pub accuracy: Option<f64>,
+    /// The mean of the classes' recalls, on the same samples.
+    pub balanced_accuracy: Option<f64>,
+}
+
+/// What the caller of a run has noted so far. Checkpoints keep it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    /// In order of time.
+    pub measurements: Vec<Measurement>,
+    /// Spent in the steps.
+    pub seconds: f64,
+}
 
 /// A supervised run in progress.
 pub struct Run<'a> {
@@ -17,24 +42,37 @@ pub struct Run<'a> {
     pub(crate) data: Labelled<'a>,
     pub(crate) seed: u64,
     pub(crate) trainer: Trainer,
-    pub(crate) fingerprint: OnceLock<String>,
+    pub(crate) small_classes: SmallClasses,
+    fingerprint: OnceLock<Fingerprint>,
     /// A digest of the starting values, when some came from a file.
     pub(crate) start: Option<String>,
     device: Arc<dyn Device>,
+    team: Arc<dyn Team>,
     preprocessor: Preprocessor,
     training: Subset<'a, Vec<usize>>,
     training_labels: Vec<u32>,
     validation: Subset<'a, Vec<usize>>,
     /// Becomes [`Model::reading`] in the model and in checkpoints.
     pub reading: serde_json::Value,
+    /// Stored in checkpoints, and put back by [`Self::resume`].
+    pub history: History,
 }
 
 impl<'a> Run<'a> {
     /// Splits off the validation samples, fits the preprocessing and draws the starting atoms.
     pub fn new(config: &'a Config, data: Labelled<'a>, seed: u64) -> Result<Self> {
+        Self::with_split(config, data, seed, SmallClasses::Pooled)
+    }
+
+    fn with_split(
+        config: &'a Config,
+        data: Labelled<'a>,
+        seed: u64,
+        small_classes: SmallClasses,
+    ) -> Result<Self> {
         config.validate()?;
         data.validate()?;
-        let [training, validation] = stratified_split(data.labels, config.validation, seed);
+        let [training, validation] = split(data.labels, config.validation, seed, small_classes);
         let architecture = config.architecture(data.source.shape(), data.classes.len())?;
         let mut network = Network::new(architecture, seed)?;
         let start = config.start_from.as_deref().map(|path| start_from(path, &mut network));
@@ -43,15 +81,22 @@ impl<'a> Run<'a> {
         let (training, validation) =
             (Subset::new(data.source, training)?, Subset::new(data.source, validation)?);
         let preprocessor = config.preprocess.fit(&training)?;
+        let training_labels = data.labels_of(training.indices());
+        let weights = config.weights_of(&training_labels, data.classes)?;
+        let unweighted = weights.is_empty();
+        check::that(unweighted, "class_weights", "given", "left out of a supervised config")?;
         if let Some(size) = config.harden {
             trainer = trainer.against(threat(size, &training, &preprocessor)?)?;
         }
         Ok(Self {
             device: Arc::new(Cpu),
+            team: Arc::new(Alone),
+            small_classes,
+            history: History::default(),
             preprocessor,
-            training_labels: data.labels_of(training.indices()),
+            training_labels,
             fingerprint: OnceLock::new(),
-            reading: serde_json::Value::Null,
+            reading: reading_of(data.source),
             config,
             data,
             seed,
@@ -69,7 +114,23 @@ impl<'a> Run<'a> {
 
     /// Shares each batch among a team; see [`Trainer::in_team`].
     pub fn in_team(self, team: Arc<dyn Team>) -> Result<Self> {
-        Ok(Self { trainer: self.trainer.in_team(team)?, ..self })
+        Ok(Self { trainer: self.trainer.in_team(team.clone())?, team, ..self })
+    }
+
+    /// The same run at its start, under another rule for holding out small classes.
+    pub(crate) fn split_again(&self, small_classes: SmallClasses) -> Result<Self> {
+        let run = Self::with_split(self.config, self.data, self.seed, small_classes)?;
+        let run = run.on(self.device.clone())?.in_team(self.team.clone())?;
+        Ok(Self { reading: self.reading.clone(), fingerprint: self.fingerprint.clone(), ..run })
+    }
+
+    /// Of all the run's data. The first call reads every sample.
+    pub fn fingerprint(&self) -> Result<&Fingerprint> {
+        if let Some(known) = self.fingerprint.get() {
+            return Ok(known);
+        }
+        let (samples, sha256) = (self.data.labels.len(), self.data.fingerprint()?);
+        Ok(self.fingerprint.get_or_init(|| Fingerprint { samples, sha256 }))
     }
 
     /// The trainer, which knows the steps taken and the loss.

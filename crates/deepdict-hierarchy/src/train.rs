@@ -1,5 +1,6 @@
 //! Training from start to end, by either method.
 
+use crate::columns::reading_of;
 use crate::model::Body;
 use crate::{Config, Labelled, Method, Model, Result, Run, greedy, stratified_split};
 use deepdict_core::{Progress, Source, Subset, check};
@@ -37,10 +38,11 @@ pub fn train_on(
     let (labels, source) = (data.labels_of(&kept), Subset::new(data.source, kept)?);
     let settings = config.classifier.greedy();
     settings.check_data(&source, config.design(source.shape())?.features()?, data.classes.len())?;
+    let weights = config.weights_of(&labels, data.classes)?;
     let mut model = train_unlabelled(config, &source, seed, progress)?;
     if let Body::Greedy(layers, classifier) = &mut model.body {
         let samples = model.preprocessor.over(&source);
-        *classifier = Some(settings.fit(layers, (&samples, &labels), seed, progress)?);
+        *classifier = Some(settings.fit(layers, (&samples, &labels), &weights, seed, progress)?);
     }
     Ok(Model { classes: data.classes.to_vec(), ..model })
 }
@@ -62,5 +64,5 @@ pub fn train_unlabelled(
     let preprocessor = config.preprocess.fit(source)?;
     let layers = greedy::fit(&design, &preprocessor.over(source), seed, progress)?;
     let body = Body::Greedy(layers, None);
-    Ok(Model::new(body, preprocessor, Vec::new()))
+    Ok(Model { reading: reading_of(source), ..Model::new(body, preprocessor, Vec::new()) })
 }

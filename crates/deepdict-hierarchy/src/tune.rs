@@ -1,6 +1,6 @@
 //! Grid search over the penalties, by stratified k-fold cross-validation.
 
-use crate::labelled::shuffled_by_class;
+use crate::split::shuffled_by_class;
 use crate::{ClassifierKind, Config, Error, Labelled, Method, Result, stratified_split, train_on};
 use deepdict_core::{Progress, Subset, Update, check};
 use deepdict_network::{Cpu, Device};

@@ -86,6 +86,6 @@ fn gather<T: Real>(own: &SparseCodes<T>, rows: usize, team: &dyn Team) -> Result
     team.sum(entries.as_flattened_mut())?;
     let mut entries = entries.into_iter().map(|[atom, code]| (atom as u32, T::of(code)));
     let mut all = SparseCodes::new(own.columns());
-    lengths.iter().for_each(|&length| all.push_row(entries.by_ref().take(length as usize)));
+    lengths.iter().try_for_each(|&length| all.push_row(entries.by_ref().take(length as usize)))?;
     Ok(all)
 }

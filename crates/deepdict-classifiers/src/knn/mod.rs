@@ -15,8 +15,9 @@ mod tree;
 pub use points::Metric;
 pub use search::{NeighbourSearch, Neighbours};
 
-use deepdict_core::{Progress, Real, Result, Silent, View, check};
+use deepdict_core::{Matrix, Progress, Real, Result, Silent, View, check};
 use rayon::prelude::*;
+use std::borrow::Cow;
 
 /// Classifies by a majority vote of the `k` nearest training rows.
 ///
@@ -40,14 +41,29 @@ impl Knn {
     }
 
     /// Borrows samples × features training rows and one label for each.
-    pub fn fit<'a, T: Real, L>(
+    pub fn fit<'a, T: Real, L: Clone>(
         self,
         train: impl Into<View<'a, T>>,
         labels: &'a [L],
     ) -> Result<KnnModel<'a, T, L>> {
-        let train = train.into();
-        let search = NeighbourSearch::new(train, self.metric)?;
-        check::size("labels, one for each training row", train.rows(), labels.len())?;
+        self.model(NeighbourSearch::new(train, self.metric)?, labels.into())
+    }
+
+    /// Like [`Self::fit`], but the model keeps its rows and labels, so it can be stored or returned.
+    pub fn fit_owned<T: Real, L: Clone>(
+        self,
+        train: Matrix<T>,
+        labels: Vec<L>,
+    ) -> Result<KnnModel<'static, T, L>> {
+        self.model(NeighbourSearch::owning(train, self.metric)?, labels.into())
+    }
+
+    fn model<'a, T: Real, L: Clone>(
+        self,
+        search: NeighbourSearch<'a, T>,
+        labels: Cow<'a, [L]>,
+    ) -> Result<KnnModel<'a, T, L>> {
+        check::size("labels, one for each training row", search.train().rows(), labels.len())?;
         search.check_k(self.k)?;
         Ok(KnnModel { search, labels, k: self.k })
     }
@@ -55,13 +71,32 @@ impl Knn {
 
 /// A fitted [`Knn`].
 #[derive(Debug)]
-pub struct KnnModel<'a, T, L> {
+pub struct KnnModel<'a, T, L: Clone> {
     search: NeighbourSearch<'a, T>,
-    labels: &'a [L],
+    labels: Cow<'a, [L]>,
     k: usize,
 }
 
+/// The classes among one query's neighbours, each with its number of votes. The winner is first,
+/// and the others follow as they would win without it.
+pub type Votes<L> = Vec<(L, usize)>;
+
 impl<T: Real, L: Clone + Ord + Send + Sync> KnnModel<'_, T, L> {
+    /// The neighbours that vote.
+    pub fn k(&self) -> usize {
+        self.k
+    }
+
+    /// The search among the training rows.
+    pub fn search(&self) -> &NeighbourSearch<'_, T> {
+        &self.search
+    }
+
+    /// The label of each training row.
+    pub fn labels(&self) -> &[L] {
+        &self.labels
+    }
+
     /// The label of each row of a queries × features matrix.
     pub fn predict<'q>(&self, queries: impl Into<View<'q, T>>) -> Result<Vec<L>> {
         self.predict_with(queries, &mut Silent)
@@ -73,20 +108,36 @@ impl<T: Real, L: Clone + Ord + Send + Sync> KnnModel<'_, T, L> {
         queries: impl Into<View<'q, T>>,
         progress: &mut dyn Progress,
     ) -> Result<Vec<L>> {
-        let found = self.search.search_with(queries, self.k, progress)?;
-        let queries = (0..found.queries()).into_par_iter();
-        Ok(queries.map(|query| self.vote(found.rows(query)).clone()).collect())
+        self.tally(queries.into(), progress, |votes| votes[0].0.clone())
     }
 
-    fn vote(&self, nearest_first: &[usize]) -> &L {
-        let mut ballots: Vec<_> = nearest_first
-            .iter()
-            .enumerate()
-            .map(|(rank, &row)| (&self.labels[row], rank))
-            .collect();
+    /// The votes for each row of a queries × features matrix.
+    pub fn votes<'q>(
+        &self,
+        queries: impl Into<View<'q, T>>,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Votes<L>>> {
+        let cloned = |(label, count): (&L, usize)| (label.clone(), count);
+        self.tally(queries.into(), progress, |votes| votes.into_iter().map(cloned).collect())
+    }
+
+    fn tally<R: Send>(
+        &self,
+        queries: View<T>,
+        progress: &mut dyn Progress,
+        result: impl Fn(Votes<&L>) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let found = self.search.search_with(queries, self.k, progress)?;
+        let queries = (0..found.queries()).into_par_iter();
+        Ok(queries.map(|query| result(self.vote(found.rows(query)))).collect())
+    }
+
+    fn vote(&self, nearest_first: &[usize]) -> Votes<&L> {
+        let mut ballots: Vec<_> =
+            nearest_first.iter().map(|&row| &self.labels[row]).zip(0..).collect();
         ballots.sort_unstable();
-        let classes = ballots.chunk_by(|a, b| a.0 == b.0);
-        let winner = classes.min_by_key(|class| (std::cmp::Reverse(class.len()), class[0].1));
-        winner.map_or(&self.labels[nearest_first[0]], |class| class[0].0)
+        let mut classes: Vec<&[(&L, usize)]> = ballots.chunk_by(|a, b| a.0 == b.0).collect();
+        classes.sort_unstable_by_key(|class| (std::cmp::Reverse(class.len()), class[0].1));
+        classes.into_iter().map(|class| (class[0].0, class.len())).collect()
     }
 }

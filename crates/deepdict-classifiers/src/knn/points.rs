@@ -1,6 +1,6 @@
 //! Validated rows, and the exact distance between two of them.
 
-use deepdict_core::{Real, Result, View, check, linalg, simd};
+use deepdict_core::{Matrix, Real, Result, View, check, linalg, simd};
 use rayon::prelude::*;
 
 /// Row lengths beyond this, or nonzero and below its inverse under the cosine, leave `f64`.
@@ -8,20 +8,45 @@ const LONGEST: f64 = 1e300;
 /// Values whose reading repays waking another thread.
 const TASK_VALUES: usize = 1 << 18;
 
-/// How the distance between two rows is measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Metric {
-    /// ‖a − b‖.
-    #[default]
-    Euclidean,
-    /// 1 − a·b / (‖a‖‖b‖). A zero row is at distance 1 from every row.
-    Cosine,
+deepdict_core::choice! {
+    /// How the distance between two rows is measured.
+    #[derive(Default)]
+    pub enum Metric("metric") {
+        /// ‖a − b‖.
+        #[default]
+        Euclidean = "euclidean",
+        /// 1 − a·b / (‖a‖‖b‖).
+        ///
+        /// A zero row is at distance 1 from every row.
+        Cosine = "cosine",
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Rows<'a, T> {
+    Borrowed(View<'a, T>),
+    Owned(Matrix<T>),
+}
+
+impl<T: Real> Rows<'_, T> {
+    #[inline(always)]
+    pub fn view(&self) -> View<'_, T> {
+        match self {
+            Self::Borrowed(view) => *view,
+            Self::Owned(matrix) => matrix.view(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[T] {
+        self.view().row(row)
+    }
 }
 
 /// Rows with a weight each. Under both metrics, weighted rows are compared by Euclidean distance.
 #[derive(Debug)]
 pub(super) struct Points<'a, T> {
-    pub rows: View<'a, T>,
+    pub rows: Rows<'a, T>,
     pub weights: Vec<f64>,
     /// The rows' lengths before weighting.
     pub lengths: Vec<f64>,
@@ -30,7 +55,8 @@ pub(super) struct Points<'a, T> {
 }
 
 impl<'a, T: Real> Points<'a, T> {
-    pub fn new(rows: View<'a, T>, metric: Metric, what: &'static str) -> Result<Self> {
+    pub fn new(held: Rows<'a, T>, metric: Metric, what: &'static str) -> Result<Self> {
+        let rows = held.view();
         let each =
             (0..rows.rows()).into_par_iter().with_min_len(TASK_VALUES / (rows.columns() + 16) + 1);
         let lengths: Vec<f64> = each.map(|row| linalg::norm(rows.row(row))).collect();
@@ -51,15 +77,15 @@ impl<'a, T: Real> Points<'a, T> {
         };
         let weights: Vec<f64> = lengths.iter().map(weight).collect();
         let extent = lengths.iter().zip(&weights).map(|(l, w)| l * w).fold(0.0, f64::max);
-        Ok(Self { rows, weights, lengths, extent })
+        Ok(Self { rows: held, weights, lengths, extent })
     }
 
     pub fn len(&self) -> usize {
-        self.rows.rows()
+        self.rows.view().rows()
     }
 
     pub fn features(&self) -> usize {
-        self.rows.columns()
+        self.rows.view().columns()
     }
 
     /// The distance between weighted rows, the same to the last bit on every processor.

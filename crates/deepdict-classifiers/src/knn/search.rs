@@ -3,10 +3,10 @@
 use super::embedding::Embedding;
 use super::index::Index;
 use super::nearest::Nearest;
-use super::points::{Metric, Points};
+use super::points::{Metric, Points, Rows};
 use super::scan::Scan;
 use super::tree;
-use deepdict_core::{Progress, Real, Result, Silent, View, check};
+use deepdict_core::{Matrix, Progress, Real, Result, Silent, View, check};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
@@ -29,7 +29,7 @@ const BLOCK_QUERIES: usize = 4096;
 /// About how many pairs a plain scan rules out in the time of one exact distance.
 const EXACT_COST: usize = 24;
 
-/// Exact nearest neighbours among borrowed rows. The first large search builds an index.
+/// Exact nearest neighbours among rows. The first large search builds an index.
 ///
 /// ```
 /// use deepdict_classifiers::{Metric, NeighbourSearch};
@@ -86,8 +86,22 @@ impl Neighbours {
 impl<'a, T: Real> NeighbourSearch<'a, T> {
     /// Borrows and checks samples × features training rows.
     pub fn new(train: impl Into<View<'a, T>>, metric: Metric) -> Result<Self> {
-        let train = Points::new(train.into(), metric, "training data")?;
+        Self::among(Rows::Borrowed(train.into()), metric)
+    }
+
+    /// Like [`Self::new`], but keeps the rows, and so may live as long as it is needed.
+    pub fn owning(train: Matrix<T>, metric: Metric) -> Result<Self> {
+        Self::among(Rows::Owned(train), metric)
+    }
+
+    fn among(train: Rows<'a, T>, metric: Metric) -> Result<Self> {
+        let train = Points::new(train, metric, "training data")?;
         Ok(Self { train, metric, principal: OnceLock::new() })
+    }
+
+    /// The training rows.
+    pub fn train(&self) -> View<'_, T> {
+        self.train.rows.view()
     }
 
     /// The `k` nearest training rows to each row of a queries × features matrix.
@@ -103,9 +117,10 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         progress: &mut dyn Progress,
     ) -> Result<Neighbours> {
         self.check_k(k)?;
-        let queries = Points::new(queries.into(), self.metric, "query data")?;
+        let queries = Points::new(Rows::Borrowed(queries.into()), self.metric, "query data")?;
         check::size("features in a query", self.train.features(), queries.features())?;
         let count = queries.len();
+        check::memory("the neighbours", count.saturating_mul(k * size_of::<(usize, f64)>()))?;
         let mut found = Neighbours { k, rows: vec![0; count * k], distances: vec![0.0; count * k] };
         let index = self.index_for(&queries, k);
         let order = match index {
@@ -179,7 +194,7 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         let train = &self.train;
         let embedding = (listed.len() > FEW).then(|| Embedding::cheapest(train));
         if let Some(embedding) = embedding.as_ref().filter(|it| it.in_place)
-            && train.rows.values().len() <= BLOCK_VALUES
+            && train.rows.view().values().len() <= BLOCK_VALUES
             && listed.len() > PANEL
         {
             // So few rows do not repay embedding every query on every thread.

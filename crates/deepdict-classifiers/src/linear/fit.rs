@@ -69,11 +69,25 @@ impl Linear {
         features: impl Into<View<'a, T>>,
         labels: &[u32],
     ) -> Result<LinearModel<T>> {
+        self.fit_weighted(features, labels, &[])
+    }
+
+    /// Like [`Self::fit`], with each sample's loss multiplied by its class's weight. With no
+    /// `class_weights`, all are 1.
+    pub fn fit_weighted<'a, T: Real>(
+        &self,
+        features: impl Into<View<'a, T>>,
+        labels: &[u32],
+        class_weights: &[f64],
+    ) -> Result<LinearModel<T>> {
         let features = features.into();
+        class_weights
+            .iter()
+            .try_for_each(|&weight| check::non_negative("a class's weight", weight))?;
         features.validate("features")?;
         check::non_negative("penalty", self.penalty)?;
         check::count("epochs", self.epochs, 1_000_000)?;
-        let classes = check::labels(labels, features.rows())?;
+        let classes = check::labels(labels, features.rows())?.max(class_weights.len());
         let head = Head { features: features.columns(), classes, loss: self.loss };
 
         // Fitting on centred features of unit variance lets one learning rate suit all data.
@@ -92,8 +106,14 @@ impl Linear {
                     T::of((features.row(rows[i])[j].wide() - mean[j]) / spread)
                 });
                 let truth: Vec<u32> = rows.iter().map(|&row| labels[row]).collect();
-                let (loss, _) =
-                    head.differentiate(&parameters, batch.view(), &truth, penalty, &mut gradient)?;
+                let (loss, _) = head.differentiate_weighted(
+                    &parameters,
+                    batch.view(),
+                    &truth,
+                    class_weights,
+                    penalty,
+                    &mut gradient,
+                )?;
                 if !loss.is_finite() {
                     return Err(Error::Diverged { step, cause: format!("the loss is {loss}") });
                 }
@@ -184,6 +204,14 @@ mod tests {
             let model = Linear::new().loss(loss).fit(&features, &labels).unwrap();
             assert_eq!(model.predict(&features).unwrap(), labels, "{loss:?}");
         }
+    }
+
+    #[test]
+    fn weights_act_as_repeated_samples() {
+        // Identical samples, so the best output is the weighted share of the class: 3·1 / (3·1 + 1·9).
+        let (features, labels) = (Matrix::<f64>::zeros(4, 1), [0, 0, 0, 1]);
+        let model = Linear::new().fit_weighted(&features, &labels, &[1.0, 9.0]).unwrap();
+        assert!((model.outputs(&features).unwrap().row(0)[0] - 0.25).abs() < 1e-3);
     }
 
     #[test]

@@ -58,13 +58,30 @@ impl Head {
         penalty: f64,
         gradient: &mut [T],
     ) -> Result<(f64, Matrix<T>)> {
+        self.differentiate_weighted(parameters, features, labels, &[], penalty, gradient)
+    }
+
+    /// Like [`Self::differentiate`], with each sample's loss multiplied by its class's weight.
+    /// With no `class_weights`, all are 1.
+    pub fn differentiate_weighted<T: Real>(
+        self,
+        parameters: &[T],
+        features: View<T>,
+        labels: &[u32],
+        class_weights: &[f64],
+        penalty: f64,
+        gradient: &mut [T],
+    ) -> Result<(f64, Matrix<T>)> {
+        if !class_weights.is_empty() {
+            check::size("class weights", self.classes, class_weights.len())?;
+        }
         check::count("the labels' classes", check::labels(labels, features.rows())?, self.classes)?;
         check::size("values in the gradient", parameters.len(), gradient.len())?;
         let (weights, _) = self.split(parameters, features)?;
         let mut slopes = self.outputs(parameters, features)?;
-        let share = 1.0 / labels.len() as f64;
         let mut loss = penalty * linalg::dot(weights.values(), weights.values()).wide();
         for (row, &label) in labels.iter().enumerate() {
+            let share = class_weights.get(label as usize).unwrap_or(&1.0) / labels.len() as f64;
             loss += share * self.loss.differentiate(slopes.row_mut(row), label as usize, share);
         }
         let (weight_gradient, bias_gradient) = gradient.split_at_mut(self.weights());

@@ -159,3 +159,14 @@ fn bad_input_is_named() {
     let mut cancel = |_: Update| ControlFlow::Break(());
     assert!(matches!(model.predict_with(&train, &mut cancel), Err(Error::Cancelled)));
 }
+
+#[test]
+fn a_model_that_owns_its_rows_outlives_them_and_ranks_every_vote() {
+    let model = {
+        let train = Matrix::from_fn(6, 1, |row, _| row as f32);
+        Knn::new(5).fit_owned(train, vec!["c", "b", "a", "a", "b", "c"]).unwrap()
+    };
+    let query = Matrix::from_rows(&[[0.0]]).unwrap();
+    let votes = std::thread::spawn(move || model.votes(&query, &mut deepdict_core::Silent));
+    assert_eq!(votes.join().unwrap().unwrap(), [[("b", 2), ("a", 2), ("c", 1)]]);
+}

@@ -16,7 +16,7 @@ mod tune;
 use crate::context::Context;
 use crate::report::Report;
 use anyhow::{Result, ensure};
-use deepdict_cli::Device;
+use deepdict_hierarchy::DeviceKind;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,7 +39,7 @@ impl Command {
         let on_signals =
             matches!(self, Self::Learn(_) | Self::Encode(_) | Self::Knn(_) | Self::Denoise(_));
         ensure!(
-            !on_signals || context.device == Device::Cpu,
+            !on_signals || context.device == DeviceKind::Cpu,
             "this command runs only on the CPU; --device cuda is for supervised hierarchies"
         );
         match self {

@@ -1,16 +1,21 @@
 //! The TOML file that describes a hierarchy and how to train it.
 
+mod input;
 mod keys;
 mod layer;
+mod weights;
 
+pub use input::Input;
 pub use layer::LayerConfig;
+pub use weights::ClassWeights;
 
 use crate::error::about;
 use crate::greedy::{ClassifierSettings, Design};
-use crate::{ClassifierKind, Preprocess, Result};
+use crate::{ClassifierKind, Error, Preprocess, Result};
 use deepdict_core::{Shape, check};
 use deepdict_network::{Architecture, Loss, Pooling, Recipe};
 use serde::{Deserialize, Serialize};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -23,6 +28,12 @@ pub struct Config {
     pub method: Method,
     /// A known data set's name, or a path relative to the config file.
     pub data: Option<String>,
+    /// How to read the data from its files.
+    #[serde(skip_serializing_if = "Input::is_unset")]
+    pub input: Input,
+    /// What `data` and `input.labels` are relative to. [`Self::load`] sets it to the config's folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
     /// The share of each class that is held out of training.
     pub validation: f64,
     /// The error allowed in each layer's codes, relative to their norm.
@@ -35,6 +46,9 @@ pub struct Config {
     pub preprocess: Preprocess,
     /// What follows the last layer.
     pub classifier: ClassifierConfig,
+    /// How much each class counts in the loss. Without it, every sample counts alike.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class_weights: Option<ClassWeights>,
     /// A greedy model whose first layers give a supervised run its starting atoms.
     /// [`Self::load`] takes it as relative to the config file.
     pub start_from: Option<PathBuf>,
@@ -95,6 +109,9 @@ impl Default for Config {
         Self {
             method: Method::default(),
             data: None,
+            input: Input::default(),
+            folder: PathBuf::new(),
+            class_weights: None,
             start_from: None,
             harden: None,
             validation: 0.1,
@@ -109,12 +126,21 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Reads and checks a config file.
-    pub fn load(path: &Path) -> Result<Self> {
+    /// Reads and checks a config file: UTF-8, or the encoding that a byte-order mark names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         about(path, || {
-            let bytes = std::fs::metadata(path)?.len();
-            check::that(bytes <= MOST_BYTES, "the config's size in bytes", bytes, "at most 1 MiB")?;
-            Ok(Self::parse(&std::fs::read_to_string(path)?)?.stored_at(path))
+            let mut bytes = Vec::new();
+            std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+            check::that(bytes.len() as u64 <= MOST_BYTES, "the config", "larger", "at most 1 MiB")?;
+            let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+            let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
+            if malformed {
+                return Err(Error::Format(format!(
+                    "line {line} is not UTF-8; save the file as UTF-8"
+                )));
+            }
+            Ok(Self::parse(&text)?.stored_at(path))
         })
     }
 
@@ -125,12 +151,10 @@ impl Config {
         Ok(config)
     }
 
-    /// Makes `start_from` relative to the folder of the config file at `path`.
+    /// Makes the config's paths relative to the folder of the config file at `path`.
     pub fn stored_at(self, path: &Path) -> Self {
-        Self {
-            start_from: self.start_from.map(|start| path.with_file_name("").join(start)),
-            ..self
-        }
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        Self { start_from: self.start_from.map(|start| folder.join(start)), folder, ..self }
     }
 
     /// Like [`Self::validate`], given the text that the config came from. That also shows the keys
@@ -143,7 +167,16 @@ impl Config {
     /// Checks all that does not depend on the data.
     pub fn validate(&self) -> Result<()> {
         check::fraction("validation", self.validation)?;
+        self.input.validate()?;
         self.preprocess.validate()?;
+        if let Some(weights) = &self.class_weights {
+            weights.validate()?;
+            if self.method == Method::Greedy && self.classifier.greedy().kind == ClassifierKind::Knn
+            {
+                let (key, setting) = ("`class_weights`".into(), "a kNN classifier".into());
+                return Err(Error::Unused { key, setting });
+            }
+        }
         self.training.validate()?;
         if let Some(size) = self.harden {
             check::that(size > 0.0 && size <= 10.0, "harden", size, "above 0 and at most 10")?;
@@ -169,6 +202,11 @@ impl Config {
         let layers = self.resolve(|layer| layer.supervised(window))?;
         let ClassifierConfig { pooling, loss, .. } = self.classifier;
         Ok(Architecture { input, layers, pooling, classes, loss, tolerance: self.tolerance })
+    }
+
+    /// One weight for each class, given the training labels; none if all samples count alike.
+    pub(crate) fn weights_of(&self, labels: &[u32], classes: &[String]) -> Result<Vec<f64>> {
+        self.class_weights.as_ref().map_or(Ok(Vec::new()), |it| it.resolve(labels, classes))
     }
 
     pub(crate) fn design(&self, input: Shape) -> Result<Design> {

@@ -2,11 +2,12 @@
 
 use super::Greedy;
 use super::rotate::Rotated;
-use crate::{Prediction, Result};
-use deepdict_classifiers::{Linear, LinearModel, Loss, Metric, NeighbourSearch};
+use crate::Result;
+use crate::predict::Outputs;
+use deepdict_classifiers::{Knn, KnnModel, Linear, LinearModel, Loss};
 use deepdict_core::{Matrix, Progress, Shape, Source, Subset, check};
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
+use std::sync::Arc;
 
 pub(super) const MOST_NEIGHBOURS: usize = 1024;
 const MOST_ROTATIONS: usize = 360;
@@ -14,6 +15,8 @@ const MOST_ROTATIONS: usize = 360;
 const MOST_FEATURE_VALUES: usize = 1 << 30;
 /// Values in the features, or the neighbours, of the samples that are classified together.
 const QUERY_VALUES: usize = 1 << 24;
+/// What a sample's list of votes takes, in values, however short it is.
+const LEAST_VOTE_VALUES: usize = 16;
 
 /// The classifier after a greedy hierarchy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +41,7 @@ pub(crate) struct ClassifierSettings {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Classifier {
-    Knn { neighbours: usize, features: Matrix, labels: Vec<u32> },
+    Knn(Arc<KnnModel<'static, f32, u32>>),
     Linear(LinearModel),
 }
 
@@ -69,6 +72,7 @@ impl ClassifierSettings {
         &self,
         greedy: &Greedy,
         (source, labels): (&dyn Source, &[u32]),
+        class_weights: &[f64],
         seed: u64,
         progress: &mut dyn Progress,
     ) -> Result<Classifier> {
@@ -77,56 +81,54 @@ impl ClassifierSettings {
         let labels: Vec<u32> =
             labels.iter().flat_map(|&label| std::iter::repeat_n(label, self.rotations)).collect();
         Ok(match self.kind {
-            ClassifierKind::Knn => {
-                Classifier::Knn { neighbours: self.neighbours, features, labels }
-            }
+            ClassifierKind::Knn => Classifier::knn(self.neighbours, features, labels)?,
             ClassifierKind::Linear => {
                 let linear = Linear::new().loss(self.loss).penalty(self.penalty).seed(seed);
-                Classifier::Linear(linear.fit(&features, &labels)?)
+                Classifier::Linear(linear.fit_weighted(&features, &labels, class_weights)?)
             }
         })
     }
 }
 
 impl Classifier {
-    /// Classifies preprocessed samples.
-    pub fn predict(
+    pub fn knn(neighbours: usize, features: Matrix, labels: Vec<u32>) -> Result<Self> {
+        Ok(Self::Knn(Arc::new(Knn::new(neighbours).fit_owned(features, labels)?)))
+    }
+
+    /// Passes `take` the outputs for each preprocessed sample.
+    pub fn outputs_into(
         &self,
         greedy: &Greedy,
         source: &dyn Source,
+        classes: usize,
         progress: &mut dyn Progress,
-    ) -> Result<Vec<Prediction>> {
+        take: &mut dyn FnMut(Outputs) -> Result<()>,
+    ) -> Result<()> {
         let width = match self {
-            Self::Knn { neighbours, .. } => *neighbours,
+            Self::Knn(knn) => knn.k().max(LEAST_VOTE_VALUES),
             Self::Linear(linear) => linear.head().classes,
         };
         let block = QUERY_VALUES.div_ceil(greedy.output_shape().size().max(width));
-        let mut predictions = Vec::with_capacity(source.count());
         for first in (0..source.count()).step_by(block) {
             let part: Vec<usize> = (first..source.count()).take(block).collect();
             let queries = greedy.outputs(&Subset::new(source, part)?, "coding", progress)?;
             match self {
-                Self::Knn { neighbours, features, labels } => {
-                    let search = NeighbourSearch::new(features, Metric::Euclidean)?;
-                    let found = search.search_with(&queries, *neighbours, progress)?;
-                    predictions
-                        .extend((0..queries.rows()).map(|row| vote(found.rows(row), labels)));
+                Self::Knn(knn) => {
+                    let mut shares = vec![0.0; classes];
+                    for votes in knn.votes(&queries, progress)? {
+                        for &(class, count) in &votes {
+                            shares[class as usize] = count as f32 / knn.k() as f32;
+                        }
+                        take(Outputs { values: &shares, best: votes[0].0 as usize, loss: None })?;
+                        votes.iter().for_each(|&(class, _)| shares[class as usize] = 0.0);
+                    }
                 }
                 Self::Linear(linear) => {
                     let (outputs, loss) = (linear.outputs(&queries)?, linear.head().loss);
-                    predictions
-                        .extend(outputs.view().iter().map(|row| Prediction::best(row, loss)));
+                    outputs.view().iter().try_for_each(|row| take(Outputs::linear(row, loss)))?;
                 }
             }
         }
-        Ok(predictions)
+        Ok(())
     }
-}
-
-/// The class with the most votes, and its share of them. A tie goes to the nearest member.
-fn vote(nearest_first: &[usize], labels: &[u32]) -> Prediction {
-    let classes = || nearest_first.iter().map(|&row| labels[row]);
-    let tallies = classes().map(|class| (class, classes().filter(|&other| other == class).count()));
-    let (class, votes) = tallies.min_by_key(|&(_, votes)| Reverse(votes)).unwrap_or_default();
-    Prediction { class, score: votes as f32 / nearest_first.len() as f32 }
 }

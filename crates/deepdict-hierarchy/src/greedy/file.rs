@@ -66,12 +66,13 @@ impl Greedy {
 impl Classifier {
     pub(crate) fn store(&self, container: &mut Container) -> Result<()> {
         let stored = match self {
-            Self::Knn { neighbours, features, labels } => {
+            Self::Knn(knn) => {
+                let (features, labels) = (knn.search().train(), knn.labels());
                 let (rows, columns) = (features.rows(), features.columns());
                 container.put_tensor(FEATURES, &[rows, columns], features.values());
                 let labels: Vec<f32> = labels.iter().map(|&label| label as f32).collect();
                 container.put_tensor(LABELS, &[rows], &labels);
-                Stored::Knn { neighbours: *neighbours, rows }
+                Stored::Knn { neighbours: knn.k(), rows }
             }
             Self::Linear(linear) => {
                 let Head { features, classes, loss } = linear.head();
@@ -101,11 +102,7 @@ impl Classifier {
                 });
                 let labels = labels.collect::<Result<_, _>>()?;
                 let values = container.tensor(FEATURES, &[rows, features])?;
-                Some(Self::Knn {
-                    neighbours,
-                    features: Matrix::new(rows, features, values)?,
-                    labels,
-                })
+                Some(Self::knn(neighbours, Matrix::new(rows, features, values)?, labels)?)
             }
             Some(Stored::Linear { loss, classes }) => {
                 check::count("the classifier's outputs", classes, names)?;

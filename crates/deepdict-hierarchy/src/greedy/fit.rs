@@ -108,16 +108,17 @@ impl Greedy {
         let images =
             count.div_ceil(WINDOWS_FROM_AN_IMAGE.min(grid.positions())).min(source.count());
         let drawn = Subset::new(source, draw(source.count(), images, generator))?;
-        let mut windows = Matrix::zeros(count, plan.atom.size());
+        let mut windows = Matrix::try_zeros("a layer's signals", count, plan.atom.size())?;
         let (mut filled, mut seen) = (0, 0);
         self.transform_into(&drawn, None, "coding", progress, &mut |outputs| {
-            for image in outputs.iter() {
+            for image in 0..outputs.rows() {
                 seen += 1;
-                for at in draw(grid.positions(), seen * count / images - filled, generator) {
-                    let out = windows.row_mut(filled);
-                    window.gather(image, plan.input, at / grid.width, at % grid.width, out);
-                    filled += 1;
-                }
+                let places = draw(grid.positions(), seen * count / images - filled, generator);
+                let image = outputs.slice(image..image + 1);
+                let some = window.extract_some(image, plan.input, places.into_iter())?;
+                let rest = &mut windows.values_mut()[filled * some.columns()..];
+                rest[..some.values().len()].copy_from_slice(some.values());
+                filled += some.rows();
             }
             Ok(())
         })?;

@@ -136,6 +136,7 @@ impl Greedy {
         progress: &mut dyn Progress,
     ) -> Result<Matrix> {
         let (rows, columns) = (source.count(), self.output_shape().size());
+        check::memory("the features", rows.saturating_mul(columns * size_of::<f32>()))?;
         let mut values = Vec::with_capacity(rows * columns);
         self.transform_into(source, None, task, progress, &mut |rows| {
             values.extend_from_slice(rows.values());

@@ -1,6 +1,6 @@
 //! Copies of images at evenly spaced angles.
 
-use deepdict_core::{Result, Shape, Source};
+use deepdict_core::{Affine, Edge, Result, Shape, Source};
 
 /// Every sample of a source at each of several angles. Rotation is bilinear, about the centre, and
 /// edge pixels extend outwards.
@@ -27,29 +27,10 @@ impl Source for Rotated<'_> {
         if turn == 0.0 {
             return Ok(());
         }
-        let (image, Shape { height, width, channels }) = (out.to_vec(), self.shape());
-        let (sin, cos) = ((turn * self.step).to_radians() as f32).sin_cos();
-        let [middle_y, middle_x] = [height, width].map(|side| (side - 1) as f32 / 2.0);
-        for (y, row) in out.chunks_exact_mut(width * channels).enumerate() {
-            for (x, pixel) in row.chunks_exact_mut(channels).enumerate() {
-                let (down, right) = (y as f32 - middle_y, x as f32 - middle_x);
-                let (top, bottom, fall) = around(middle_y + cos * down + sin * right, height);
-                let (left, next, run) = around(middle_x + cos * right - sin * down, width);
-                for (channel, value) in pixel.iter_mut().enumerate() {
-                    let at = |y: usize, x: usize| image[(y * width + x) * channels + channel];
-                    let along = |y| at(y, left) + run * (at(y, next) - at(y, left));
-                    *value = along(top) + fall * (along(bottom) - along(top));
-                }
-            }
-        }
+        let (image, rotation) = (out.to_vec(), Affine::rotation((turn * self.step).to_radians()));
+        rotation.resample(&image, self.shape(), Edge::Extend, out);
         Ok(())
     }
-}
-
-/// The pixels on either side of a coordinate, and how far past the first it lies.
-fn around(coordinate: f32, side: usize) -> (usize, usize, f32) {
-    let below = (coordinate as u32).min(side as u32 - 1);
-    (below as usize, (below as usize + 1).min(side - 1), (coordinate - below as f32).max(0.0))
 }
 
 #[cfg(test)]

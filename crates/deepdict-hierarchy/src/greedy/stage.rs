@@ -78,11 +78,8 @@ impl<'a> Stage<'a> {
         let (sites, block) = (images.rows() * grid.positions(), GATHERED_VALUES.div_ceil(features));
         let mut codes = Vec::with_capacity(sites * grid.channels);
         for first in (0..sites).step_by(block) {
-            let mut windows = Matrix::zeros(block.min(sites - first), features);
-            for (site, out) in (first..).zip(windows.values_mut().chunks_exact_mut(features)) {
-                let (image, at) = (images.row(site / grid.positions()), site % grid.positions());
-                window.gather(image, plan.input, at / grid.width, at % grid.width, out);
-            }
+            let windows =
+                window.extract_some(images, plan.input, first..sites.min(first + block))?;
             codes.extend_from_slice(encode(encoder, windows.view())?.values());
         }
         Matrix::new(images.rows(), grid.size(), codes)

@@ -82,3 +82,13 @@ fn the_validation_split_takes_its_share_of_each_class_but_never_the_last_sample(
     assert_eq!(counts, [20, 5, 0]);
     assert!((0..51).all(|index| kept.contains(&index) != held.contains(&index)));
 }
+
+#[test]
+fn classes_too_small_for_the_share_give_it_up_between_them() {
+    let labels: Vec<u32> = (0..400).map(|at| if at < 200 { 0 } else { at / 4 }).collect();
+    let [_, held] = stratified_split(&labels, 0.1, 0);
+    let mut small: Vec<u32> =
+        held.iter().map(|&at| labels[at]).filter(|&class| class > 0).collect();
+    small.dedup();
+    assert_eq!((held.len(), small.len()), (40, 20));
+}

@@ -9,18 +9,6 @@ use std::time::{Duration, Instant};
 const TEMPLATE: &str = "{prefix} {wide_bar} {percent}% {msg} [{elapsed}, {eta} left]";
 const BETWEEN_LINES: Duration = Duration::from_secs(15);
 
-/// The error of a command that was asked to stop, with what to do next.
-#[derive(Debug)]
-pub struct Interrupted(pub String);
-
-impl std::fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "interrupted; {}", self.0)
-    }
-}
-
-impl std::error::Error for Interrupted {}
-
 /// Shows progress in the way that suits standard error.
 #[allow(missing_docs, reason = "only `Bar::new` chooses among them")]
 pub enum Bar {

@@ -1,0 +1,86 @@
+//! Cutting images into patches, and putting them together again.
+
+use crate::{Matrix, Real, Result, Shape, View, Window, check};
+
+impl Window {
+    /// Every window of an image, one in each row, from left to right and top to bottom.
+    ///
+    /// ```
+    /// use deepdict_core::{Shape, Window};
+    ///
+    /// let (image, shape) = ([1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], Shape::new(2, 3, 1));
+    /// let patches = Window::new(2).extract(&image, shape)?;
+    /// assert_eq!(patches.values(), [1.0, 2.0, 4.0, 5.0, 2.0, 3.0, 5.0, 6.0]);
+    /// assert_eq!(Window::new(2).assemble(&patches, shape)?, image);
+    /// # Ok::<(), deepdict_core::Error>(())
+    /// ```
+    pub fn extract<T: Real>(self, image: &[T], shape: Shape) -> Result<Matrix<T>> {
+        let count = self.output(shape, 1)?.positions();
+        self.extract_some(View::new(1, image.len(), image)?, shape, 0..count)
+    }
+
+    /// The listed windows of several images, which are rows. Windows are numbered as in
+    /// [`Self::extract`], and on through the images.
+    pub fn extract_some<T: Real>(
+        self,
+        images: View<T>,
+        shape: Shape,
+        windows: impl ExactSizeIterator<Item = usize>,
+    ) -> Result<Matrix<T>> {
+        let (grid, features) = self.grid_and_features(shape)?;
+        check::size("values in an image", shape.size(), images.columns())?;
+        let count = images.rows().saturating_mul(grid.positions());
+        let mut patches = Matrix::try_zeros("the patches", windows.len(), features)?;
+        for (window, out) in windows.zip(patches.values_mut().chunks_exact_mut(features)) {
+            check::that(
+                window < count,
+                "a window's number",
+                window,
+                format_args!("below {count}"),
+            )?;
+            let (image, at) = (images.row(window / grid.positions()), window % grid.positions());
+            self.gather(image, shape, at / grid.width, at % grid.width, out);
+        }
+        Ok(patches)
+    }
+
+    /// The image of `shape` in which each pixel is the mean of the patches that cover it: the
+    /// inverse of [`Self::extract`]. Fails if the stride leaves a pixel uncovered.
+    pub fn assemble<'a, T: Real>(
+        self,
+        patches: impl Into<View<'a, T>>,
+        shape: Shape,
+    ) -> Result<Vec<T>> {
+        let (patches, (grid, features)) = (patches.into(), self.grid_and_features(shape)?);
+        check::size("patches", grid.positions(), patches.rows())?;
+        check::size("values in a patch", features, patches.columns())?;
+        let adjoin = self.stride <= self.size;
+        let covers = |side, count| self.last_covered(count) >= side && (adjoin || count == 1);
+        let covered = covers(shape.height, grid.height) && covers(shape.width, grid.width);
+        let needed = format_args!("one at which windows of {} cover all of {shape}", self.size);
+        check::that(covered, "stride", self.stride, needed)?;
+
+        let mut sums = Matrix::<f64>::try_zeros("the image", shape.positions(), shape.channels)?;
+        let mut counts = vec![0usize; shape.positions()];
+        for (at, patch) in patches.iter().enumerate() {
+            for (tap, pixel) in patch.chunks_exact(shape.channels).enumerate() {
+                if let Some(to) = self.source(shape, at / grid.width, at % grid.width, tap) {
+                    counts[to] += 1;
+                    sums.row_mut(to).iter_mut().zip(pixel).for_each(|(sum, x)| *sum += x.wide());
+                }
+            }
+        }
+        let pixels = sums.view().iter().zip(counts);
+        Ok(pixels.flat_map(|(sums, n)| sums.iter().map(move |sum| T::of(sum / n as f64))).collect())
+    }
+
+    fn grid_and_features(self, shape: Shape) -> Result<(Shape, usize)> {
+        check::that(shape.size() > 0, "the image's shape", shape, "at least 1×1×1")?;
+        Ok((self.output(shape, 1)?, self.taps().saturating_mul(shape.channels)))
+    }
+
+    /// One past the last pixel that `count` windows in a line reach.
+    fn last_covered(self, count: usize) -> usize {
+        (count - 1) * self.stride + self.size - self.padding
+    }
+}
