@@ -49,7 +49,8 @@ fn main() -> ExitCode {
     let print =
         |report: report::Report| if context.leads() { report.print(context.json) } else { Ok(()) };
     let Err(error) = report.and_then(print) else { return ExitCode::SUCCESS };
-    let complain = |rank: &str| drop(writeln!(std::io::stderr(), "error: {rank}{error:#}"));
+    let message = report::explain(&error);
+    let complain = |rank: &str| drop(writeln!(std::io::stderr(), "error: {rank}{message}"));
     if error.is::<stop::Interrupted>() {
         if context.leads() {
             complain("");

@@ -68,3 +68,18 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
     let lines = rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>());
     lines.collect::<Vec<_>>().join("\n")
 }
+
+/// An error's message, in which the libraries' settings have become this command's flags.
+pub fn explain(error: &anyhow::Error) -> String {
+    const SETTINGS: [&str; 6] =
+        ["label_column", "ignore_columns", "keep_columns", "labels", "part", "missing"];
+    let mut message = format!("{error:#}");
+    // A mistake in a config is about its keys.
+    if !message.contains("TOML parse error") {
+        for setting in SETTINGS {
+            let flag = format!("--{}", setting.replace('_', "-"));
+            message = message.replace(&format!("`{setting}`"), &flag);
+        }
+    }
+    message.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}

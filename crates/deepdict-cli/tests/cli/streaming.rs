@@ -106,21 +106,29 @@ fn a_file_larger_than_the_memory_allowed_is_encoded() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_interruption_leaves_no_draft() {
+fn neither_an_interruption_nor_a_hang_up_leaves_a_draft() {
     let bench = Workbench::new();
-    put_zeros(&bench, 1000);
-    let files = || bench.path("").read_dir().unwrap().map(Result::unwrap);
-    let (before, line) =
-        (files().count(), format!("encode x.npy --dictionary d.npy {CODER} -o a.npy"));
-    let mut child = bench.command(&line).stderr(std::process::Stdio::null()).spawn().unwrap();
-    let is_draft = |file: std::fs::DirEntry| {
-        let is_hidden = file.file_name().to_string_lossy().starts_with('.');
-        is_hidden && file.metadata().is_ok_and(|about| about.len() > 0)
-    };
-    while !files().any(is_draft) {
-        assert!(child.try_wait().unwrap().is_none(), "the command ended too soon");
-        std::thread::sleep(std::time::Duration::from_millis(1));
+    put_zeros(&bench, 30);
+    let files = || bench.path("").read_dir().unwrap().count();
+    let (before, line) = (files(), format!("encode x.npy --dictionary d.npy {CODER} -o a.npy"));
+    for name in ["INT", "HUP"] {
+        let mut child = bench.command(&line).stderr(std::process::Stdio::null()).spawn().unwrap();
+        // The draft has no name, but is among the process's open files.
+        let open = std::path::PathBuf::from(format!("/proc/{}/fd", child.id()));
+        let is_draft = |file: std::fs::DirEntry| {
+            let name = file.path().read_link().unwrap_or_default();
+            let is_written = file.path().metadata().is_ok_and(|about| about.len() > 0);
+            is_written
+                && name.parent() == Some(&bench.path("").canonicalize().unwrap())
+                && name.extension().is_none()
+        };
+        while !open.read_dir().unwrap().flatten().any(is_draft) {
+            assert!(child.try_wait().unwrap().is_none(), "the command ended too soon");
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        crate::workbench::signal(name, child.id());
+        let code = child.wait().unwrap().code();
+        assert!(code == Some(130) || name == "HUP" && code.is_none(), "{code:?}");
+        assert_eq!(files(), before);
     }
-    crate::workbench::signal("INT", child.id());
-    assert_eq!((child.wait().unwrap().code(), files().count()), (Some(130), before));
 }
