@@ -1,9 +1,9 @@
 //! The dictionary in the form that the solvers work on.
 
+use crate::batch::keep_observed;
 use crate::columns::{Columns, Pages, WORTH_A_THREAD};
 use crate::dots::Dots;
-use crate::scan::WIDEST;
-use crate::tile::keep_observed;
+use crate::scan::{WIDEST, padded};
 use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
 use rayon::prelude::*;
@@ -14,12 +14,6 @@ const MOST_ATOMS: usize = 1 << 24;
 
 /// A product with fewer rows is bound by memory, and does not repay laying the atoms out.
 pub(crate) const FEW_ROWS: usize = 6;
-
-/// Rounds a number of atoms up to whole blocks of four of the widest vectors.
-#[inline(always)]
-pub(crate) fn padded<T>(atoms: usize) -> usize {
-    atoms.next_multiple_of(256 / size_of::<T>())
-}
 
 /// `OnceLock::get_or_init` without its lock, which would deadlock under rayon's work stealing.
 pub(crate) fn cached<V>(cell: &OnceLock<V>, make: impl FnOnce() -> V) -> &V {

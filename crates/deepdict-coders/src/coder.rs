@@ -13,10 +13,15 @@ pub trait Coder: Copy + Debug + Send + Sync + Into<AnyCoder> {
         Encoder::new((*self).into(), dictionary)
     }
 
-    /// The penalty in this coder's objective. Pursuit has none.
+    /// The penalty in this coder's objective, and its constraints on the codes.
     fn penalty(&self) -> Penalty {
         match (*self).into() {
-            AnyCoder::Omp(_) => Penalty::default(),
+            AnyCoder::Omp(coder) => {
+                Penalty { nonnegative: coder.nonnegative, ..Penalty::default() }
+            }
+            AnyCoder::ElasticNet(coder) if coder.goal.penalty.sum_to_one => {
+                Penalty { nonnegative: true, ..coder.goal.penalty }
+            }
             AnyCoder::ElasticNet(coder) => coder.goal.penalty,
             AnyCoder::Fista(coder) => coder.goal.penalty,
             AnyCoder::LeastSquares(coder) => Penalty { l2: coder.l2, ..Penalty::default() },
@@ -78,6 +83,8 @@ pub struct Penalty {
     pub l2: f64,
     /// Whether codes are held at zero or above.
     pub nonnegative: bool,
+    /// Whether each signal's codes also add up to 1.
+    pub sum_to_one: bool,
 }
 
 impl Penalty {

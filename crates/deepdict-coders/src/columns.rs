@@ -3,7 +3,7 @@
 //! A general library packs its operands on every call, which costs half as much again as the
 //! arithmetic when a tile of signals meets a large dictionary.
 
-use crate::atoms::padded;
+use crate::scan::padded;
 use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Real, View};
 use rayon::prelude::*;
@@ -81,17 +81,18 @@ impl<T: Real> Columns<T> {
     pub fn multiply_first(&self, atoms: usize, rows: View<T>, out: &mut [T]) {
         let many_atoms = atoms >= 2048;
         let groups = (0..rows.rows()).step_by(ROWS_TOGETHER).filter(|_| many_atoms);
-        let lit: Vec<_> =
-            groups.map(|first| lit(rows.slice(first..first + ROWS_TOGETHER))).collect();
-        T::dispatch(Multiply { columns: &self.0, atoms, rows, lit: &lit, out });
+        let nonzeros: Vec<_> = groups
+            .map(|first| nonzero_features(rows.slice(first..first + ROWS_TOGETHER)))
+            .collect();
+        T::dispatch(Multiply { columns: &self.0, atoms, rows, nonzeros: &nonzeros, out });
     }
 }
 
 /// The features at which any of a few rows is not zero, with the rows' values there.
-type Lit<T> = Vec<(u32, [T; ROWS_TOGETHER])>;
+type NonzeroFeatures<T> = Vec<(u32, [T; ROWS_TOGETHER])>;
 
 /// Images on a blank ground and masked signals are mostly zeros, and so are their residuals.
-fn lit<T: Real>(rows: View<T>) -> Lit<T> {
+fn nonzero_features<T: Real>(rows: View<T>) -> NonzeroFeatures<T> {
     let column =
         |feature: usize| std::array::from_fn(|r| rows.row(r.min(rows.rows() - 1))[feature]);
     let columns = (0..).zip((0..rows.columns()).map(column));
@@ -103,7 +104,7 @@ struct Multiply<'a, T> {
     atoms: usize,
     rows: View<'a, T>,
     /// One entry for each group of rows, or none.
-    lit: &'a [Lit<T>],
+    nonzeros: &'a [NonzeroFeatures<T>],
     out: &'a mut [T],
 }
 
@@ -123,7 +124,7 @@ impl<T: Real> Kernel<T> for Multiply<'_, T> {
 impl<T: Real> Multiply<'_, T> {
     #[inline(always)]
     fn by_strips<L: Lanes<T>, const V: usize>(self, lanes: L) {
-        let Self { columns, atoms, rows, lit, out } = self;
+        let Self { columns, atoms, rows, nonzeros, out } = self;
         let (width, features) = (padded::<T>(1) / L::WIDTH, rows.columns());
         let (stride, out) = (columns.len() / features / L::WIDTH, L::vectors_mut(out));
         let strips = L::vectors(columns).chunks_exact(width * features);
@@ -132,8 +133,8 @@ impl<T: Real> Multiply<'_, T> {
                 for (group, first) in (0..rows.rows()).step_by(ROWS_TOGETHER).enumerate() {
                     let rows = rows.slice(first..first + ROWS_TOGETHER);
                     let mut sums = [[lanes.zero(); V]; ROWS_TOGETHER];
-                    if let Some(lit) = lit.get(group) {
-                        for (feature, values) in lit {
+                    if let Some(nonzeros) = nonzeros.get(group) {
+                        for (feature, values) in nonzeros {
                             let line = &strip[*feature as usize * width..][..width];
                             add_outer(lanes, &mut sums, *values, &line[part..]);
                         }

@@ -1,7 +1,8 @@
 //! A coder bound to a dictionary.
 
 use crate::AnyCoder;
-use crate::batch::{Batch, Place, Prepared};
+use crate::batch::{Batch, Gram, Place};
+use crate::prepared::Prepared;
 use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes, View, check};
 use std::any::Any;
 use std::ops::Deref;
@@ -23,18 +24,6 @@ impl<T> Deref for Encoded<T> {
     fn deref(&self) -> &SparseCodes<T> {
         &self.codes
     }
-}
-
-/// Whether the sparse coders work from the atoms × atoms Gram matrix.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Gram {
-    /// For a batch large enough to repay computing it.
-    #[default]
-    Auto,
-    /// For every batch without a mask, if it fits in 1 GiB. This suits a stream of tiny batches.
-    Always,
-    /// Never: memory then grows only linearly with the number of atoms.
-    Never,
 }
 
 /// A coder bound to a dictionary, made by [`Coder::prepare`](crate::Coder::prepare).
@@ -64,7 +53,7 @@ impl<T: Real> Engine<T> for Prepared<T> {
 #[inline(never)]
 fn engine(coder: AnyCoder, dictionary: &dyn Any) -> Option<Result<Box<dyn Any>>> {
     fn of<T: Real>(coder: AnyCoder, dictionary: &Dictionary<T>) -> Result<Box<dyn Any>> {
-        let engine: Arc<dyn Engine<T>> = Arc::new(Prepared::new(coder, dictionary.clone())?);
+        let engine: Arc<dyn Engine<T>> = Arc::new(Prepared::new(coder, dictionary.clone(), false)?);
         Ok(Box::new(engine))
     }
     let single = dictionary.downcast_ref().map(|dictionary| of::<f32>(coder, dictionary));
@@ -104,6 +93,12 @@ impl<T: Real> Encoder<T> {
         self.run(signals, Some(observed), Place::alone(signals))
     }
 
+    /// Like [`Self::encode_masked`], for signals in which NaN marks a missing value.
+    pub fn encode_missing<'a>(&self, signals: impl Into<View<'a, T>>) -> Result<Encoded<T>> {
+        let signals = signals.into();
+        self.encode_masked(signals, &not_nan(signals))
+    }
+
     pub(crate) fn run(
         &self,
         signals: View<T>,
@@ -118,6 +113,10 @@ impl<T: Real> Encoder<T> {
         let batch = Batch { signals, observed, gram: self.gram, place, widened: false };
         self.engine.run(batch).map_err(|error| error.after_rows(place.first))
     }
+}
+
+pub(crate) fn not_nan<T: Real>(signals: View<T>) -> Vec<bool> {
+    signals.values().iter().map(|value| !value.is_nan()).collect()
 }
 
 impl<T> std::fmt::Debug for Encoder<T> {

@@ -6,6 +6,12 @@ use deepdict_core::simd::Lanes;
 /// The most values in a vector.
 pub(crate) const WIDEST: usize = 16;
 
+/// Rounds a number of atoms up to whole blocks of four of the widest vectors.
+#[inline(always)]
+pub(crate) fn padded<T>(atoms: usize) -> usize {
+    atoms.next_multiple_of(256 / size_of::<T>())
+}
+
 /// Four vectors: enough independent sums to hide the latency of a multiply-add.
 pub(crate) type Block<T, L> = [<L as Lanes<T>>::Vector; 4];
 

@@ -1,6 +1,7 @@
 //! Codes signals that need not fit in memory, a block at a time.
 
 use crate::batch::Place;
+use crate::encoder::not_nan;
 use crate::{AnyCoder, Coder, Encoded, Encoder};
 use deepdict_core::{Error, Progress, Real, Signals};
 
@@ -50,8 +51,7 @@ impl<T: Real> Encoder<T> {
         // Even blocks, because a few rows left over would be multiplied with other rounding.
         let size = among.div_ceil(among.div_ceil(self.block_rows()));
         signals.in_blocks(0..among, size, |first, block| {
-            let observed = || block.values().iter().map(|x| !x.is_nan()).collect::<Vec<_>>();
-            let observed = (nan == Nan::Missing).then(observed);
+            let observed = (nan == Nan::Missing).then(|| not_nan(block));
             take(first, self.run(block, observed.as_deref(), Place { first, among })?)?;
             Ok(progress.report("coding", first + block.rows(), among, None)?)
         })

@@ -1,14 +1,9 @@
 //! A few signals at a time, scaled so that no solver meets overflow or needs absolute thresholds.
 
-use crate::batch::Batch;
+use crate::batch::{Batch, keep_observed};
 use deepdict_core::{Error, Matrix, Real, Result, SparseCodes, View, linalg, simd};
 use std::mem::take;
 use std::ops::Range;
-
-/// Whether `T` is `f32`, whose doubtful results are computed again in `f64`.
-pub(crate) const fn is_single<T>() -> bool {
-    size_of::<T>() == 4
-}
 
 /// The lengths of the signals that solvers see. Others are scaled by a power of two.
 const MODERATE: Range<f64> = 1e-3..1e5;
@@ -76,14 +71,6 @@ impl<'a, T: Real> Tile<'a, T> {
     }
 }
 
-/// Zeroes the values that are not observed.
-#[inline(always)]
-pub(crate) fn keep_observed<T: Real>(row: &mut [T], observed: Option<&[bool]>) {
-    for (value, &seen) in row.iter_mut().zip(observed.unwrap_or_default()) {
-        *value = if seen { *value } else { T::zero() };
-    }
-}
-
 /// A tile's codes, in the units of the given signals and atoms.
 pub(crate) struct Output<'a, T> {
     pub codes: SparseCodes<T>,
@@ -138,6 +125,18 @@ impl<'a, T: Real> Output<'a, T> {
         );
         self.push_sorted(&sorted_atoms, &mut sorted_values, settled);
         (self.sorted_atoms, self.sorted_values) = (sorted_atoms, sorted_values);
+    }
+
+    /// Adds the next signal's codes on the given atoms, in ascending order.
+    pub fn push_unscaled(&mut self, codes: &[(u32, T)], settled: bool) {
+        if !settled {
+            self.unsettled.push(self.first_row + self.codes.rows());
+        }
+        self.sorted_atoms.clear();
+        self.sorted_values.clear();
+        self.sorted_atoms.extend(codes.iter().map(|&(atom, _)| atom));
+        self.sorted_values.extend(codes.iter().map(|&(_, value)| value));
+        self.codes.push_slices(&self.sorted_atoms, &self.sorted_values);
     }
 
     /// Like [`Self::push`], for ascending atoms. It overwrites `values`.

@@ -22,7 +22,7 @@ struct Shard<T> {
     /// The row and value of every code, atom after atom.
     entries: Vec<(u32, T)>,
     /// The residuals of the current atom's users, summed with their codes as weights.
-    pull: Aligned<T>,
+    descent: Aligned<T>,
     /// The sum of the current atom's squared codes.
     weight: T,
 }
@@ -71,10 +71,13 @@ pub(crate) fn update<T: Real>(
 fn refit<T: Real>(shards: &mut [Shard<T>], atom: usize, row: &mut [T], penalty: Penalty) -> T {
     let users: usize = shards.iter().map(|shard| shard.span(atom).len()).sum();
     let least = (TASK_VALUES * shards.len()).div_ceil(1 + users * row.len());
-    shards.par_iter_mut().with_min_len(least).for_each(|shard| T::dispatch(Pull { shard, atom }));
+    shards
+        .par_iter_mut()
+        .with_min_len(least)
+        .for_each(|shard| T::dispatch(Descent { shard, atom }));
     let mut new = vec![T::zero(); row.len()];
     linalg::add_scaled(&mut new, shards.iter().map(|shard| shard.weight).sum(), row);
-    shards.iter().for_each(|shard| linalg::add_scaled(&mut new, T::one(), &shard.pull));
+    shards.iter().for_each(|shard| linalg::add_scaled(&mut new, T::one(), &shard.descent));
     if linalg::normalise(&mut new) == 0.0 {
         return T::one();
     }
@@ -117,7 +120,13 @@ impl<T: Real> Shard<T> {
             },
         );
         offsets.pop();
-        Self { residuals, offsets, entries, pull: simd::zeros(atoms.columns()), weight: T::zero() }
+        Self {
+            residuals,
+            offsets,
+            entries,
+            descent: simd::zeros(atoms.columns()),
+            weight: T::zero(),
+        }
     }
 
     fn span(&self, atom: usize) -> Range<usize> {
@@ -125,25 +134,25 @@ impl<T: Real> Shard<T> {
     }
 }
 
-/// Sets a shard's `pull` and `weight`.
-struct Pull<'a, T> {
+/// Sets a shard's `descent` and `weight`.
+struct Descent<'a, T> {
     shard: &'a mut Shard<T>,
     atom: usize,
 }
 
-impl<T: Real> Kernel<T> for Pull<'_, T> {
+impl<T: Real> Kernel<T> for Descent<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
         let entries = &self.shard.entries[self.shard.span(self.atom)];
         let residuals = L::vectors(&self.shard.residuals);
-        let pull = L::vectors_mut(&mut self.shard.pull);
-        pull.fill(lanes.zero());
+        let descent = L::vectors_mut(&mut self.shard.descent);
+        descent.fill(lanes.zero());
         let mut weight = T::zero();
         for &(row, code) in entries {
-            let residual = &residuals[row as usize * pull.len()..][..pull.len()];
-            for (sum, &value) in pull.iter_mut().zip(residual) {
+            let residual = &residuals[row as usize * descent.len()..][..descent.len()];
+            for (sum, &value) in descent.iter_mut().zip(residual) {
                 *sum = lanes.mul_add(lanes.splat(code), value, *sum);
             }
             weight += code * code;

@@ -8,16 +8,14 @@
 //! feature `task-driven`, `TaskDriven` also use labels. [`Denoiser`] cleans images.
 //!
 //! ```
-//! use deepdict_coders::{Coder, Omp};
-//! use deepdict_core::{Matrix, random};
-//! use deepdict_learners::Ksvd;
+//! use deepdict_learners::{Coder, Ksvd, Matrix, Omp, random};
 //!
 //! let patches: Matrix = random::gaussian(500, 16, &mut random::stream(0, 0));
 //! let dictionary = Ksvd::new(32, Omp::nonzeros(3)).iterations(10).fit(&patches)?;
 //! assert!(dictionary.history[9] < dictionary.history[0]);
 //! let codes = Omp::nonzeros(3).prepare(&dictionary)?.encode(&patches)?;
 //! assert_eq!((codes.rows(), codes.columns()), (500, 32));
-//! # Ok::<(), deepdict_core::Error>(())
+//! # Ok::<(), deepdict_learners::Error>(())
 //! ```
 
 mod alternation;
@@ -38,10 +36,20 @@ mod sweep;
 #[cfg(feature = "task-driven")]
 mod task_driven;
 
+pub use deepdict_coders::{
+    AnyCoder, Coder, CoderKind, CoderSettings, ElasticNet, Encoded, Encoder, Fista, Gram,
+    LeastSquares, Nan, Omp, Penalty, Rule,
+};
+pub use deepdict_core::{
+    Choice, Dictionary, Error, Matrix, Progress, Real, Result, Shape, Signals, Silent, SparseCodes,
+    Summands, Team, Update, View, random,
+};
+#[cfg(feature = "task-driven")]
+pub use deepdict_network::{Loss, Network, Recipe};
 pub use denoise::{Denoised, Denoiser};
 pub use discriminative::{Discriminative, DiscriminativeModel};
 pub use learner::{Learned, Learner, Stop};
 pub use methods::{Ksvd, Method, Mod, Online};
-pub use start::Start;
+pub use start::{Start, StartKind};
 #[cfg(feature = "task-driven")]
 pub use task_driven::{TaskDriven, TaskDrivenModel};

@@ -3,17 +3,20 @@
 use crate::Learner;
 use deepdict_coders::Coder;
 
-/// A learning method chosen at run time, for [`Learner::with_method`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    /// See [`Mod`].
-    Mod,
-    /// See [`Ksvd`].
-    Ksvd,
-    /// See [`Ksvd::exact`].
-    ExactKsvd,
-    /// See [`Online`].
-    Online,
+deepdict_core::choice! {
+    /// A learning method, as a config or a user names it, for [`Learner::with_method`].
+    #[derive(Default)]
+    pub enum Method("learner") {
+        /// The method of optimal directions: least squares for all atoms at once.
+        #[default]
+        Mod = "mod",
+        /// K-SVD with one power step for each atom.
+        Ksvd = "ksvd",
+        /// K-SVD with exact rank-one fits.
+        ExactKsvd = "exact-ksvd",
+        /// Online learning on mini-batches.
+        Online = "online",
+    }
 }
 
 /// Tells the aliases of [`Learner`] apart.

@@ -115,12 +115,12 @@ impl<'a, T: Real> Candidates<'a, T> {
         let mut worst: Vec<_> = errors.filter(|&(row, error)| error > rounding(row)).collect();
         // The bits of non-negative floats sort as the floats do, and faster.
         worst.sort_unstable_by_key(|&(row, error)| (Reverse(error.to_bits()), row));
-        // An atom's worst signal speaks for all its signals, so overworked atoms are split first.
-        let mut speakers = vec![None; self.atoms.rows()];
+        // An atom's worst signal takes on the errors of all its signals, so overworked atoms are split first.
+        let mut worst_of_atom = vec![None; self.atoms.rows()];
         for at in 0..worst.len() {
             if let Some((atom, _)) = self.main_atom(worst[at].0) {
-                let speaker = *speakers[atom].get_or_insert(at);
-                worst[speaker].1 += if speaker == at { 0.0 } else { worst[at].1 };
+                let leader = *worst_of_atom[atom].get_or_insert(at);
+                worst[leader].1 += if leader == at { 0.0 } else { worst[at].1 };
             }
         }
         let ranked =
@@ -147,14 +147,15 @@ impl<'a, T: Real> Candidates<'a, T> {
         keys.enumerate().reduce(larger).map(|(at, _)| (used[at] as usize, values[at]))
     }
 
-    /// What a signal wishes its main atom were, or else, if that is no change, its residual.
+    /// The direction of `r + a·d`, for a signal's residual `r` and its main atom `d` with code `a`:
+    /// the atom that would fit it exactly in place of `d`. If that repeats `d`, the direction of `r`.
     fn atom_for(&self, row: usize) -> Vec<T> {
         let mut residual = self.residuals.row(row).to_vec();
         if let Some((atom, code)) = self.main_atom(row) {
-            let (main, mut wish) = (self.atoms.row(atom), residual.clone());
-            linalg::add_scaled(&mut wish, code, main);
-            if linalg::normalise(&mut wish) > 0.0 && !repeats(&wish, main) {
-                return wish;
+            let (main, mut exact) = (self.atoms.row(atom), residual.clone());
+            linalg::add_scaled(&mut exact, code, main);
+            if linalg::normalise(&mut exact) > 0.0 && !repeats(&exact, main) {
+                return exact;
             }
         }
         linalg::normalise(&mut residual);

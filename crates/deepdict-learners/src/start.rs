@@ -19,6 +19,27 @@ pub enum Start {
     Given(Dictionary<f64>),
 }
 
+deepdict_core::choice! {
+    /// A [`Start`] that needs no atoms, as a config or a user names it.
+    #[derive(Default)]
+    pub enum StartKind("start") {
+        /// Signals drawn at random.
+        #[default]
+        Samples = "samples",
+        /// The leading singular vectors of the signals.
+        SingularVectors = "singular-vectors",
+    }
+}
+
+impl From<StartKind> for Start {
+    fn from(kind: StartKind) -> Self {
+        match kind {
+            StartKind::Samples => Self::Samples,
+            StartKind::SingularVectors => Self::SingularVectors,
+        }
+    }
+}
+
 impl<T: Real> From<&Dictionary<T>> for Start {
     fn from(dictionary: &Dictionary<T>) -> Self {
         Self::Given(dictionary.widened())

@@ -15,57 +15,58 @@ impl Statistics {
     pub fn sweep(&self, atoms: &mut Matrix<f64>) -> f64 {
         let (count, features) = (atoms.rows(), atoms.columns());
         let band = if count * features < BANDED_FROM { ATOM_BLOCK } else { BAND };
-        let (mut longest, mut pulls) = (0.0f64, Vec::new());
+        let (mut longest, mut descents) = (0.0f64, Vec::new());
         for start in (0..count).step_by(band) {
             let end = count.min(start + band);
-            pulls.clear();
-            pulls.extend_from_slice(self.targets.view().slice(start..end).values());
-            let parts = pulls.par_chunks_mut(2 * ATOM_BLOCK * features).enumerate();
-            parts.for_each(|(part, pulls)| {
+            descents.clear();
+            descents.extend_from_slice(self.targets.view().slice(start..end).values());
+            let parts = descents.par_chunks_mut(2 * ATOM_BLOCK * features).enumerate();
+            parts.for_each(|(part, descents)| {
                 let first = start + part * 2 * ATOM_BLOCK;
-                let pairs = self.pairs.view().slice(first..first + pulls.len() / features);
-                linalg::multiply_add(pulls, -1.0, pairs, &*atoms);
+                let pairs = self.pairs.view().slice(first..first + descents.len() / features);
+                linalg::multiply_add(descents, -1.0, pairs, &*atoms);
             });
             for first in (start..end).step_by(ATOM_BLOCK) {
                 let (at, size) = (first - start, ATOM_BLOCK.min(end - first));
-                let (own, later) = pulls[at * features..].split_at_mut(size * features);
+                let (own, later) = descents[at * features..].split_at_mut(size * features);
                 longest = longest.max(self.turn(first, own, atoms));
                 if later.is_empty() {
                     break;
                 }
                 let moves = Matrix::from_fn(size, features, |atom, at| own[atom * features + at]);
                 let parts = later.par_chunks_mut(ATOM_BLOCK * features).enumerate();
-                parts.for_each(|(part, pulls)| {
+                parts.for_each(|(part, descents)| {
                     let below = first + size + part * ATOM_BLOCK;
                     let pair = |atom, moved| self.pairs.row(below + atom)[first + moved];
-                    let pairs = Matrix::from_fn(pulls.len() / features, size, pair);
-                    linalg::multiply_add(pulls, 1.0, &pairs, &moves);
+                    let pairs = Matrix::from_fn(descents.len() / features, size, pair);
+                    linalg::multiply_add(descents, 1.0, &pairs, &moves);
                 });
             }
         }
         longest.sqrt()
     }
 
-    /// Turns the atoms from `first` on along their `pulls`, and leaves there each old atom less the
-    /// new one. Returns the square of the longest move.
-    fn turn(&self, first: usize, pulls: &mut [f64], atoms: &mut Matrix<f64>) -> f64 {
+    /// Turns the atoms from `first` on to their best directions, given the `descents` `AᵀX − AᵀA·D`,
+    /// and leaves there each old atom less the new one. Returns the square of the longest move.
+    fn turn(&self, first: usize, descents: &mut [f64], atoms: &mut Matrix<f64>) -> f64 {
         let (features, mut longest) = (atoms.columns(), 0.0f64);
         simd::vectorised(
             #[inline(always)]
             || {
-                for atom in first..first + pulls.len() / features {
-                    let (pull, later) = pulls[(atom - first) * features..].split_at_mut(features);
+                for atom in first..first + descents.len() / features {
+                    let (descent, later) =
+                        descents[(atom - first) * features..].split_at_mut(features);
                     let (pairs, row) = (&self.pairs.row(atom)[atom..], atoms.row_mut(atom));
-                    linalg::add_scaled(pull, pairs[0], row);
-                    if pairs[0] == 0.0 || linalg::normalise(pull) == 0.0 {
-                        pull.fill(0.0);
+                    linalg::add_scaled(descent, pairs[0], row);
+                    if pairs[0] == 0.0 || linalg::normalise(descent) == 0.0 {
+                        descent.fill(0.0);
                         continue;
                     }
-                    row.swap_with_slice(pull);
-                    linalg::add_scaled(pull, -1.0, row);
-                    longest = longest.max(linalg::dot(pull, pull));
+                    row.swap_with_slice(descent);
+                    linalg::add_scaled(descent, -1.0, row);
+                    longest = longest.max(linalg::dot(descent, descent));
                     for (other, &shared) in later.chunks_exact_mut(features).zip(&pairs[1..]) {
-                        linalg::add_scaled(other, shared, pull);
+                        linalg::add_scaled(other, shared, descent);
                     }
                 }
             },

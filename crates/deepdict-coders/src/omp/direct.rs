@@ -3,8 +3,9 @@
 use super::pursuit::Pursuit;
 use super::{Omp, Rule};
 use crate::atoms::Atoms;
+use crate::batch::keep_observed;
 use crate::scan::{WIDEST, blocks, blocks_mut, combine, inner, subtract};
-use crate::tile::{Output, Tile, Worker, keep_observed};
+use crate::tile::{Output, Tile, Worker};
 use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
 use deepdict_core::{Matrix, Real, Result};
 
@@ -17,6 +18,8 @@ pub(super) struct Direct<'a, T> {
     correlations: Aligned<T>,
     /// The squared lengths that divide the scores; empty where they would all stay 1.
     squares: Aligned<T>,
+    /// `correlations` and `squares` before any step, if pursuits may start again.
+    first: (Vec<T>, Vec<T>),
     /// The newest orthonormal atom of each unfinished signal.
     directions: Matrix<T>,
     /// Every atom's component along each of the directions.
@@ -33,6 +36,7 @@ impl<'a, T: Real> Direct<'a, T> {
             signals: vec![Default::default(); rows],
             correlations: simd::zeros(rows * atoms.stride()),
             squares: simd::zeros(0),
+            first: Default::default(),
             directions: Matrix::zeros(rows, atoms.features()),
             components: simd::zeros(rows * atoms.stride()),
             scratch: simd::zeros(2 * atoms.features().next_multiple_of(WIDEST) + steps),
@@ -78,6 +82,21 @@ impl<'a, T: Real> Direct<'a, T> {
         Some(coordinate)
     }
 
+    /// If an atom has just left a signal's pursuit, undoes all its steps and says so.
+    fn restart(&mut self, signal: usize) -> bool {
+        let (pursuit, basis) = &mut self.signals[signal];
+        if !std::mem::take(&mut pursuit.restarted) {
+            return false;
+        }
+        basis.clear();
+        let row = signal * self.atoms.stride()..(signal + 1) * self.atoms.stride();
+        self.correlations[row.clone()].copy_from_slice(&self.first.0[row.clone()]);
+        if let Some(squares) = self.squares.get_mut(row.clone()) {
+            squares.copy_from_slice(&self.first.1[row]);
+        }
+        true
+    }
+
     fn pick(&mut self, signal: usize, removed: Option<(usize, T)>) {
         let stride = self.atoms.stride();
         let row = |at: usize| at * stride..(at + 1) * stride;
@@ -95,6 +114,10 @@ impl<T: Real> Worker<T> for Direct<'_, T> {
     fn solve(&mut self, tile: &Tile<T>, output: &mut Output<T>) -> Result<()> {
         self.atoms.correlate(tile.signals(), &mut self.correlations);
         self.measure_atoms(tile);
+        if self.coder.nonnegative {
+            self.correlations[..].clone_into(&mut self.first.0);
+            self.squares[..].clone_into(&mut self.first.1);
+        }
         for signal in 0..tile.len() {
             let (pursuit, basis) = &mut self.signals[signal];
             basis.clear();
@@ -105,7 +128,10 @@ impl<T: Real> Worker<T> for Direct<'_, T> {
         loop {
             let mut unfinished = Vec::new();
             for signal in 0..tile.len() {
-                let coordinate = self.add(tile, signal, unfinished.len());
+                let mut coordinate = self.add(tile, signal, unfinished.len());
+                while self.restart(signal) {
+                    coordinate = self.add(tile, signal, unfinished.len());
+                }
                 unfinished.extend(coordinate.map(|coordinate| (signal, coordinate)));
             }
             if unfinished.is_empty() {
@@ -193,6 +219,6 @@ impl<T: Real> Kernel<T> for Pick<'_, T> {
                 search.offer(block, squares.next().as_deref());
             }
         }
-        self.pursuit.next = search.finish();
+        self.pursuit.pick(search);
     }
 }

@@ -15,6 +15,8 @@ struct Slot<T> {
     components: Aligned<T>,
     /// Every atom's squared distance from the span of the chosen ones.
     squares: Aligned<T>,
+    /// The correlations with the signal itself, if the pursuit may start again.
+    first: Vec<T>,
 }
 
 pub(super) struct FromGram<'a, T> {
@@ -33,6 +35,7 @@ impl<'a, T: Real> FromGram<'a, T> {
             pursuit: Pursuit::default(),
             components: simd::zeros(steps * stride),
             squares: simd::zeros(stride),
+            first: Vec::new(),
         };
         // Signals that fit in the first-level cache together take turns, to overlap their waits.
         let together = ((32 << 10) / ((steps + 2) * stride * size_of::<T>())).clamp(1, 4);
@@ -44,19 +47,24 @@ impl<'a, T: Real> FromGram<'a, T> {
 impl<T: Real> Worker<T> for FromGram<'_, T> {
     fn solve(&mut self, tile: &Tile<T>, output: &mut Output<T>) -> Result<()> {
         self.atoms.correlate(tile.signals(), &mut self.correlations);
-        T::dispatch(Pursue(self, tile, output));
+        T::dispatch(Pursue { worker: self, tile, output });
         Ok(())
     }
 }
 
-struct Pursue<'a, 'b, 'c, T>(&'a mut FromGram<'b, T>, &'a Tile<'a, T>, &'a mut Output<'c, T>);
+struct Pursue<'a, 'b, 'c, T> {
+    worker: &'a mut FromGram<'b, T>,
+    tile: &'a Tile<'a, T>,
+    output: &'a mut Output<'c, T>,
+}
 
 impl<T: Real> Kernel<T> for Pursue<'_, '_, '_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let Self(FromGram { coder, atoms, gram, steps, correlations, slots }, tile, output) = self;
+        let Self { worker, tile, output } = self;
+        let FromGram { coder, atoms, gram, steps, correlations, slots } = worker;
         let (stride, together) = (atoms.stride(), slots.len());
         let reduce = coder.rule == Rule::ErrorReduction;
         let groups = correlations[..tile.len() * stride].chunks_mut(together * stride);
@@ -64,8 +72,12 @@ impl<T: Real> Kernel<T> for Pursue<'_, '_, '_, T> {
             let slots = &mut slots[..together.min(tile.len() - group * together)];
             for (at, slot) in slots.iter_mut().enumerate() {
                 if slot.pursuit.start(coder, *steps, tile, group * together + at) {
-                    slot.pursuit.pick_first(lanes, &correlations[at * stride..][..stride], None);
+                    let correlations = &correlations[at * stride..][..stride];
+                    slot.pursuit.pick_first(lanes, correlations, None);
                     slot.squares.fill(T::one());
+                    if coder.nonnegative {
+                        correlations.clone_into(&mut slot.first);
+                    }
                 }
             }
             let mut busy = true;
@@ -109,6 +121,10 @@ impl<T: Real> Slot<T> {
             block[atom % width]
         }));
         let Some((inverse, coordinate)) = pursuit.add(atom, correlations[atom], pivot) else {
+            if std::mem::take(&mut pursuit.restarted) {
+                correlations.copy_from_slice(&self.first);
+                self.squares.fill(T::one());
+            }
             return;
         };
         let (weights, inverse) = (&pursuit.factor[start..][..done], lanes.splat(inverse));
@@ -129,6 +145,6 @@ impl<T: Real> Slot<T> {
             history[done] = along;
             search.deflate(&along, coordinate, correlations, REDUCE.then_some(squares));
         }
-        pursuit.next = search.finish();
+        pursuit.pick(search);
     }
 }

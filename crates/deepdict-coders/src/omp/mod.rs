@@ -2,10 +2,13 @@
 
 mod direct;
 mod gram;
+mod nonnegative;
 mod pursuit;
+mod search;
 
 use crate::atoms::Atoms;
-use crate::batch::{Batch, Plan};
+use crate::batch::Batch;
+use crate::plan::Plan;
 use deepdict_core::{Real, Result, check};
 
 /// How pursuit picks its next atom. Neither rule depends on the atoms' lengths.
@@ -43,18 +46,24 @@ pub struct Omp {
     nonzeros: Option<usize>,
     max_residual: Option<f64>,
     rule: Rule,
+    pub(crate) nonnegative: bool,
 }
 
 impl Omp {
     /// Uses at most this many atoms for a signal.
     pub fn nonzeros(nonzeros: usize) -> Self {
-        Self { nonzeros: Some(nonzeros), max_residual: None, rule: Rule::default() }
+        Self {
+            nonzeros: Some(nonzeros),
+            max_residual: None,
+            rule: Rule::default(),
+            nonnegative: false,
+        }
     }
 
     /// Adds atoms until the residual's norm (not its square) is at most this. A signal that the
     /// atoms cannot bring so close is reported as unconverged.
     pub fn max_residual(norm: f64) -> Self {
-        Self { nonzeros: None, max_residual: Some(norm), rule: Rule::default() }
+        Self { nonzeros: None, max_residual: Some(norm), ..Self::nonzeros(1) }
     }
 
     /// Also stops at this many atoms, which counts as converged.
@@ -65,6 +74,12 @@ impl Omp {
     /// Sets how the next atom is picked.
     pub fn rule(self, rule: Rule) -> Self {
         Self { rule, ..self }
+    }
+
+    /// Sets whether codes are held at zero or above. Only atoms at an acute angle to the residual
+    /// are then picked, and one whose code the refit would make negative leaves again.
+    pub fn nonnegative(self, nonnegative: bool) -> Self {
+        Self { nonnegative, ..self }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -79,7 +94,9 @@ impl Omp {
             let rows = batch.tile_rows(96, 4);
             return Plan::new(rows, move || gram::FromGram::new(self, atoms, gram, steps, rows));
         }
-        let bytes = size_of::<T>() * (3 * atoms.stride() + likely_steps * atoms.features());
+        let bytes = size_of::<T>()
+            * ((3 + 2 * usize::from(self.nonnegative)) * atoms.stride()
+                + likely_steps * atoms.features());
         let rows = batch.tile_rows(((128 << 20) / bytes).min(96), 2);
         atoms.expect_tiles(rows);
         Plan::new(rows, move || direct::Direct::new(self, atoms, steps, rows))

@@ -1,11 +1,42 @@
 //! What pursuit does for one signal, with or without the Gram matrix.
 
 use super::Omp;
+use super::nonnegative::Feasible;
+use super::search::Search;
 use crate::atoms::Atoms;
-use crate::scan::{Best, Block, blocks};
-use crate::tile::{Output, Tile, is_single, keep_observed};
+use crate::batch::{is_single, keep_observed};
+use crate::scan::{Best, blocks};
+use crate::tile::{Output, Tile};
 use deepdict_core::simd::Lanes;
 use deepdict_core::{Real, linalg};
+
+/// The least squared distance of a usable atom from the span of the chosen ones. Below it, a pivot
+/// keeps only three or four of its digits.
+const LEAST_PIVOT_F32: f64 = 1e-4;
+const LEAST_PIVOT_F64: f64 = 1e-12;
+/// For codes that go back to `f32`. They grow as the root of a pivot shrinks, and so does the harm
+/// of rounding them.
+const LEAST_PIVOT_WIDENED: f64 = 1e-9;
+/// After a pivot this small, the error that earlier atoms add to later pivots is worth computing.
+const AMPLIFYING_PIVOT: f64 = 1e-2;
+/// The share of its energy that is only rounding in a signal that came as `f32`: about 8ε².
+const F32_ROUNDING_ENERGY: f64 = 1e-13;
+/// A residual with this share of the signal's energy, a millionth of its length, counts as none.
+const NEGLIGIBLE_ENERGY: f64 = 1e-12;
+/// The share of the squared residual that rounding of the codes may add to it.
+const ALLOWED_EXCESS: f64 = 1e-5;
+/// The share of the squared bound by which rounding may misjudge the last step.
+const ALLOWED_MISS: f64 = 1e-4;
+
+/// A correlation within so many roundings of the signal's length is none.
+const NOISE_EPSILONS: f64 = 4.0;
+/// Non-negative pursuit ordinarily ends for want of a positive correlation, so it needs a margin
+/// that the rounding left in the chosen atoms' correlations does not pass.
+const NONNEGATIVE_NOISE_EPSILONS: f64 = 32.0;
+/// Correlations within that margin cannot lower a residual with this share of the energy.
+const EVIDENT_ENERGY: f64 = 1e-4;
+/// More atoms leaving than this, for each one allowed, means that rounding has caused a cycle.
+const MOST_DEPARTURES: usize = 16;
 
 /// The chosen atoms of one signal, orthogonalised in turn.
 #[derive(Clone, Default)]
@@ -19,15 +50,24 @@ pub(super) struct Pursuit<T> {
     coordinates: Vec<T>,
     signal: usize,
     steps: usize,
+    /// The signal's squared length.
     energy: f64,
+    /// The squared residual, by subtraction from `energy`.
     remaining: f64,
     /// The squared residual bound, or minus infinity.
     bound: f64,
+    /// Below this, a signal that came as `f32` has only its rounding errors left.
     spent_below: f64,
     /// The least squared distance of a usable atom from the span of the chosen ones.
     least_pivot: T,
     smallest_pivot: T,
+    /// Whether rounding may have decided where the pursuit ended.
     doubtful: bool,
+    nonnegative: bool,
+    feasible: Feasible<T>,
+    fit: Vec<T>,
+    /// Set when an atom has left. The worker takes it, and restores its first correlations.
+    pub restarted: bool,
 }
 
 impl<T: Real> Pursuit<T> {
@@ -39,14 +79,16 @@ impl<T: Real> Pursuit<T> {
         self.atoms.clear();
         self.coordinates.clear();
         self.energy = tile.norms[signal].powi(2);
-        self.spent_below = if tile.is_widened() { 1e-13 * self.energy } else { f64::NEG_INFINITY };
-        // Codes grow as the root of a pivot shrinks, and so does the harm of rounding them to `f32`.
-        let least_in_double = if tile.is_widened() { 1e-9 } else { 1e-12 };
-        self.least_pivot = T::of(if is_single::<T>() { 1e-4 } else { least_in_double });
+        self.spent_below =
+            if tile.is_widened() { F32_ROUNDING_ENERGY * self.energy } else { f64::NEG_INFINITY };
+        let least_in_double = if tile.is_widened() { LEAST_PIVOT_WIDENED } else { LEAST_PIVOT_F64 };
+        self.least_pivot = T::of(if is_single::<T>() { LEAST_PIVOT_F32 } else { least_in_double });
         let bound = |norm: f64| (norm * tile.scales[signal]).powi(2);
         self.bound = coder.max_residual.map_or(f64::NEG_INFINITY, bound);
         (self.next, self.steps, self.remaining) = (None, steps, self.energy);
         (self.smallest_pivot, self.doubtful) = (T::one(), false);
+        self.nonnegative = coder.nonnegative;
+        self.feasible.clear();
         self.goes_on()
     }
 
@@ -65,8 +107,7 @@ impl<T: Real> Pursuit<T> {
     fn goes_on(&mut self) -> bool {
         // A near miss matters only where rounding is a noticeable share of the bound.
         let unsure = (self.remaining - self.bound).abs() < self.slack();
-        self.doubtful |= unsure && self.slack() > 1e-4 * self.bound;
-        // Below this, a signal that came as `f32` has only its rounding errors left.
+        self.doubtful |= unsure && self.slack() > ALLOWED_MISS * self.bound;
         let spent = self.remaining < self.spent_below;
         self.remaining > self.bound && self.len() < self.steps && !spent
     }
@@ -80,7 +121,7 @@ impl<T: Real> Pursuit<T> {
     pub fn add(&mut self, atom: usize, correlation: T, pivot: T) -> Option<(T, T)> {
         self.next = None;
         self.smallest_pivot = self.smallest_pivot.min(pivot);
-        let wary = !is_single::<T>() && self.smallest_pivot < T::of(1e-2);
+        let wary = !is_single::<T>() && self.smallest_pivot < T::of(AMPLIFYING_PIVOT);
         if pivot < self.least_pivot * if wary { self.amplification() } else { T::one() } {
             self.doubtful = true;
             return None;
@@ -91,7 +132,39 @@ impl<T: Real> Pursuit<T> {
         self.atoms.push(atom as u32);
         self.coordinates.push(coordinate);
         self.remaining -= coordinate.wide().powi(2);
-        self.goes_on().then_some((inverse, coordinate))
+        let wanted = if self.nonnegative { self.keep_nonnegative() } else { self.goes_on() };
+        wanted.then_some((inverse, coordinate))
+    }
+
+    /// Says whether to go on from the atoms chosen. If their fit has a negative code, starts again
+    /// without one of them.
+    #[inline(never)]
+    fn keep_nonnegative(&mut self) -> bool {
+        if self.feasible.dictated(self.len()).is_some() {
+            return true;
+        }
+        self.fit.clone_from(&self.coordinates);
+        back_substitute(&self.factor, &mut self.fit);
+        if self.feasible.approach(&self.atoms, &self.fit) {
+            return self.goes_on();
+        }
+        self.factor.clear();
+        self.atoms.clear();
+        self.coordinates.clear();
+        self.remaining = self.energy;
+        let cycling = self.feasible.departures > MOST_DEPARTURES * self.steps;
+        self.next = self.feasible.dictated(0).filter(|_| !cycling);
+        self.restarted = self.next.is_some();
+        false
+    }
+
+    /// Takes the winner of a search as the next atom, unless that is dictated.
+    #[inline(always)]
+    pub fn pick<L: Lanes<T>>(&mut self, search: Search<T, L>) {
+        self.next = search.best.finish().map(|(atom, _)| atom);
+        if self.nonnegative {
+            self.next = self.feasible.dictated(self.len()).or(self.next);
+        }
     }
 
     /// How much the chosen atoms magnify errors in the pivot of the atom being added.
@@ -109,19 +182,34 @@ impl<T: Real> Pursuit<T> {
         (atoms, tile): (&Atoms<T>, &Tile<T>),
         output: &mut Output<T>,
     ) {
+        if self.nonnegative && self.feasible.dictated(self.len()).is_some() {
+            // Rounding ended the pursuit before it had caught up.
+            let (atoms, codes) = self.feasible.solution();
+            return output.push(atoms, codes, false);
+        }
         let square = back_substitute(&self.factor, &mut self.coordinates);
-        let squared_error = 4.0 * (T::epsilon().powi(2) * square / self.smallest_pivot).wide();
-        let precise =
-            squared_error <= 1e-12 * self.energy + 1e-5 * (self.remaining - self.slack()).max(0.0);
         let reached = coder.max_residual.is_none()
             || coder.nonzeros == Some(self.len())
-            || self.remaining <= self.bound + self.slack().max(1e-12 * self.energy);
-        // Where `f32` sees nothing left to fit, it may just be unable to see it.
-        let blind = self.remaining < 2.0 * self.slack()
-            || (self.len() < self.steps && self.remaining > self.bound);
-        let trusted =
-            !is_single::<T>() || (precise && !self.doubtful && (!blind || self.fits(atoms, tile)));
+            || self.remaining <= self.bound + self.slack().max(NEGLIGIBLE_ENERGY * self.energy);
+        let trusted = !is_single::<T>() || self.single_suffices(square, atoms, tile);
         output.push(&self.atoms, &self.coordinates, reached && trusted);
+    }
+
+    /// Whether `f64` would give no better codes than these, whose squares add up to `square`.
+    #[inline(always)]
+    fn single_suffices(&self, square: T, atoms: &Atoms<T>, tile: &Tile<T>) -> bool {
+        let added_by_rounding = 4.0 * (T::epsilon().powi(2) * square / self.smallest_pivot).wide();
+        let surely_left = (self.remaining - self.slack()).max(0.0);
+        let precise =
+            added_by_rounding <= NEGLIGIBLE_ENERGY * self.energy + ALLOWED_EXCESS * surely_left;
+        if self.doubtful || !precise {
+            return false;
+        }
+        // Where `f32` sees nothing left to fit, it may just be unable to see it.
+        let residual_unseen = self.remaining < 2.0 * self.slack();
+        let no_atom_seen = self.len() < self.steps && self.remaining > self.bound;
+        let rightly = self.nonnegative && self.remaining > EVIDENT_ENERGY * self.energy;
+        if residual_unseen || (no_atom_seen && !rightly) { self.fits(atoms, tile) } else { true }
     }
 
     /// Whether the codes leave a residual within the bound, or of the size of rounding errors.
@@ -133,18 +221,21 @@ impl<T: Real> Pursuit<T> {
             linalg::add_scaled(&mut residual, -code, atoms.given.atoms().row(atom as usize));
         }
         keep_observed(&mut residual, tile.observed(self.signal));
-        linalg::dot(&residual, &residual).wide() <= self.bound.max(2e-12 * self.energy)
+        linalg::dot(&residual, &residual).wide()
+            <= self.bound.max(2.0 * NEGLIGIBLE_ENERGY * self.energy)
     }
 
     /// Starts a search for the next atom.
     #[inline(always)]
     pub fn search<L: Lanes<T>>(&self, lanes: L) -> Search<T, L> {
-        let noise = T::of(-16.0 * self.energy) * T::epsilon().powi(2);
+        let roundings = if self.nonnegative { NONNEGATIVE_NOISE_EPSILONS } else { NOISE_EPSILONS };
+        let noise = T::of(-roundings * roundings * self.energy) * T::epsilon().powi(2);
         Search {
             lanes,
             best: Best::new(lanes),
             noise: lanes.splat(noise),
             least_pivot: self.least_pivot,
+            nonnegative: self.nonnegative,
         }
     }
 
@@ -155,7 +246,7 @@ impl<T: Real> Pursuit<T> {
         for (at, block) in blocks::<T, L>(correlations).iter().enumerate() {
             search.offer(block, squares.map(|squares| &blocks::<T, L>(squares)[at]));
         }
-        self.next = search.finish();
+        self.pick(search);
     }
 }
 
@@ -172,56 +263,4 @@ fn back_substitute<T: Real>(factor: &[T], values: &mut [T]) -> T {
         values[..step].iter_mut().zip(row).for_each(|(value, &entry)| *value -= weight * entry);
     }
     square
-}
-
-/// A search for the highest squared correlation, less rounding noise, over a squared length.
-pub(super) struct Search<T, L: Lanes<T>> {
-    lanes: L,
-    best: Best<T, L>,
-    noise: L::Vector,
-    least_pivot: T,
-}
-
-impl<T: Real, L: Lanes<T>> Search<T, L> {
-    #[inline(always)]
-    pub fn offer(&mut self, correlations: &Block<T, L>, squares: Option<&Block<T, L>>) {
-        let lanes = self.lanes;
-        for i in 0..4 {
-            let mut score = lanes.mul_add(correlations[i], correlations[i], self.noise);
-            if let Some(squares) = squares {
-                score = if is_single::<T>() {
-                    // A nearly dependent atom may win, which sends the signal to f64.
-                    lanes.div(score, lanes.max(squares[i], lanes.splat(T::of(1e-6))))
-                } else {
-                    let usable =
-                        lanes.greater(squares[i], lanes.splat(self.least_pivot * T::of(2.0)));
-                    lanes.select(usable, lanes.div(score, squares[i]), lanes.zero())
-                };
-            }
-            self.best.offer(score);
-        }
-    }
-
-    /// Removes one direction from a block of atoms, whose components `along` it are given, and
-    /// from the signal, whose component is `coordinate`. Then offers the block.
-    #[inline(always)]
-    pub fn deflate(
-        &mut self,
-        along: &Block<T, L>,
-        coordinate: T,
-        correlations: &mut Block<T, L>,
-        squares: Option<&mut Block<T, L>>,
-    ) {
-        crate::scan::subtract(self.lanes, correlations, coordinate, along);
-        let Some(squares) = squares else { return self.offer(correlations, None) };
-        for i in 0..4 {
-            squares[i] = self.lanes.neg_mul_add(along[i], along[i], squares[i]);
-        }
-        self.offer(correlations, Some(squares));
-    }
-
-    #[inline(always)]
-    pub fn finish(self) -> Option<usize> {
-        self.best.finish().map(|(atom, _)| atom)
-    }
 }

@@ -4,8 +4,8 @@
 
 use super::inverse_factor::InverseFactor;
 use super::problem::{Problem, Solver};
+use crate::batch::is_single;
 use crate::scan::Best;
-use crate::tile::is_single;
 use deepdict_core::Real;
 use deepdict_core::simd::{self, Aligned, Lanes};
 

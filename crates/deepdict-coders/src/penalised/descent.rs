@@ -159,7 +159,7 @@ impl<'a, T: Real> Descent<'a, T> {
         for share in [0.4, 0.03] {
             // A few signals are not worth a group of their own.
             for group in signals.chunks(size).filter(|group| 4 * group.len() > size) {
-                let sweeps = T::dispatch(Descend(self, tile, group, share));
+                let sweeps = T::dispatch(Descend { descent: self, tile, group, share });
                 if !self.pays(sweeps, nonzeros) {
                     return;
                 }
@@ -221,13 +221,19 @@ impl<T: Real> Worker<T> for Descent<'_, T> {
     }
 }
 
-struct Descend<'a, 'b, T>(&'a mut Descent<'b, T>, &'a Tile<'a, T>, &'a [usize], f64);
+/// [`Descent::descend`] with the widest vectors.
+struct Descend<'a, 'b, T> {
+    descent: &'a mut Descent<'b, T>,
+    tile: &'a Tile<'a, T>,
+    group: &'a [usize],
+    share: f64,
+}
 
 impl<T: Real> Kernel<T> for Descend<'_, '_, T> {
     type Output = usize;
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) -> usize {
-        self.0.descend(lanes, self.1, self.2, self.3)
+        self.descent.descend(lanes, self.tile, self.group, self.share)
     }
 }

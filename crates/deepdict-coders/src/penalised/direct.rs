@@ -6,8 +6,8 @@
 use super::Goal;
 use super::problem::{Conditions, Problem, Solver, UNREACHABLE, set_thresholds};
 use super::shortlist::Shortlist;
-use crate::atoms::{Atoms, padded};
-use crate::scan::WIDEST;
+use crate::atoms::Atoms;
+use crate::scan::{WIDEST, padded};
 use crate::tile::{Output, Tile, Worker};
 use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
 use deepdict_core::{Matrix, Real, Result, View, linalg};
@@ -88,13 +88,19 @@ impl<'a, T: Real, S: Solver<T>> Direct<'a, T, S> {
 
     /// Shortlists inactive atoms from row `slot` of the pulls, and says whether one is violated.
     fn draw(&mut self, tile: &Tile<T>, signal: usize, slot: usize, solution: &Solution<T>) -> bool {
-        struct Draw<'a, T>(&'a mut Shortlist<T>, Conditions<T>, (&'a [T], &'a [T]), usize);
+        struct Draw<'a, T> {
+            shortlist: &'a mut Shortlist<T>,
+            conditions: Conditions<T>,
+            scores: (&'a [T], &'a [T]),
+            room: usize,
+        }
         impl<T: Real> Kernel<T> for Draw<'_, T> {
             type Output = ();
 
             #[inline(always)]
             fn run<L: Lanes<T>>(self, lanes: L) {
-                self.0.draw(lanes, &self.1, self.2, self.3, T::of(-UNREACHABLE / 2.0));
+                let Self { shortlist, conditions, scores, room } = self;
+                shortlist.draw(lanes, &conditions, scores, room, T::of(-UNREACHABLE / 2.0));
             }
         }
         set_thresholds(&mut self.thresholds, &self.goal, self.atoms, tile.scales[signal]);
@@ -111,7 +117,12 @@ impl<'a, T: Real, S: Solver<T>> Direct<'a, T, S> {
         let conditions = Conditions::new(&self.goal, tile.norms[signal]);
         let room = working_size(self.atoms, active) - active;
         swap(thresholds);
-        T::dispatch(Draw(&mut self.shortlist, conditions, (pulls, thresholds), room));
+        T::dispatch(Draw {
+            shortlist: &mut self.shortlist,
+            conditions,
+            scores: (pulls, thresholds),
+            room,
+        });
         swap(thresholds);
         let floor = T::of(2.0) * conditions.floor(&solution.codes);
         self.shortlist.entries.iter().any(|entry| entry.0 > floor)

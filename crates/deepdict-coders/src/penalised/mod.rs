@@ -11,7 +11,8 @@ mod shortlist;
 
 use crate::Penalty;
 use crate::atoms::Atoms;
-use crate::batch::{Batch, Plan};
+use crate::batch::Batch;
+use crate::plan::Plan;
 use active_set::ActiveSet;
 use deepdict_core::{Real, Result, check};
 use descent::{Descent, Sweeper};
@@ -98,6 +99,23 @@ impl ElasticNet {
 
     goal_setters!();
 
+    /// Sets whether each signal's codes are held at zero or above and add up to 1, like the shares
+    /// of materials in a mixture. `‖a‖₁` is then constant, and the atoms' lengths matter.
+    ///
+    /// ```
+    /// use deepdict_coders::{Coder, Dictionary, ElasticNet, Matrix};
+    ///
+    /// let pure = Dictionary::new(Matrix::from_rows(&[[4.0f64, 0.0], [0.0, 4.0]])?)?;
+    /// let encoder = ElasticNet::new(0.0).sum_to_one(true).prepare(&pure)?;
+    /// let shares = encoder.encode(&Matrix::from_rows(&[[4.0, 2.0]])?)?.to_dense();
+    /// assert!((shares.row(0)[0] - 0.75).abs() < 1e-12);
+    /// # Ok::<(), deepdict_coders::Error>(())
+    /// ```
+    pub fn sum_to_one(mut self, sum_to_one: bool) -> Self {
+        self.goal.penalty.sum_to_one = sum_to_one;
+        self
+    }
+
     pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
         let gram = batch.gram(atoms, direct::passes(atoms));
         let sweeper = gram.and_then(|_| Sweeper::new(&self.goal, atoms, batch.place.among));
@@ -113,7 +131,11 @@ impl ElasticNet {
 impl Fista {
     /// The lasso with this weight of `‖a‖₁`.
     pub fn new(l1: f64) -> Self {
-        Self { goal: Goal::new(l1), max_iterations: 20_000 }
+        Self::with_goal(Goal::new(l1))
+    }
+
+    pub(crate) fn with_goal(goal: Goal) -> Self {
+        Self { goal, max_iterations: 20_000 }
     }
 
     goal_setters!();
@@ -137,7 +159,7 @@ impl Fista {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Goal {
     pub penalty: Penalty,
-    tolerance: f64,
+    pub tolerance: f64,
 }
 
 impl Goal {

@@ -7,8 +7,8 @@
 
 use super::Goal;
 use crate::atoms::Atoms;
+use crate::batch::is_single;
 use crate::scan::{Best, blocks, blocks_mut, ones, subtract};
-use crate::tile::is_single;
 use deepdict_core::Real;
 use deepdict_core::simd::{self, Kernel, Lanes};
 
@@ -19,16 +19,19 @@ pub(super) const UNREACHABLE: f64 = 1e8;
 pub(super) trait Solver<T: Real>: Sized {
     /// Solves the problem, and says whether it reached the tolerance.
     fn solve(&mut self, problem: &Problem<T>) -> bool {
-        struct Solve<'a, T, S>(&'a mut S, &'a Problem<'a, T>);
+        struct Solve<'a, T, S> {
+            solver: &'a mut S,
+            problem: &'a Problem<'a, T>,
+        }
         impl<T: Real, S: Solver<T>> Kernel<T> for Solve<'_, T, S> {
             type Output = bool;
 
             #[inline(always)]
             fn run<L: Lanes<T>>(self, lanes: L) -> bool {
-                self.0.minimise(lanes, self.1)
+                self.solver.minimise(lanes, self.problem)
             }
         }
-        T::dispatch(Solve(self, problem))
+        T::dispatch(Solve { solver: self, problem })
     }
 
     /// [`Self::solve`] with the given vectors. Mark it `#[inline(always)]`.

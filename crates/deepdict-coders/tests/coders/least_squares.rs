@@ -1,6 +1,6 @@
 use crate::support::{PATHS, distance, residual, rows, scaled};
-use deepdict_coders::LeastSquares;
-use deepdict_core::linalg::{dot, norm, product};
+use deepdict_coders::{LeastSquares, Matrix};
+use deepdict_core::linalg::{dot, norm, orthonormalise, product};
 
 #[test]
 fn the_normal_equations_hold() {
@@ -39,4 +39,37 @@ fn of_many_solutions_it_returns_the_shortest() {
             assert!(distance(codes.values(), shortest.values()) < 1e-5, "{path:?}");
         }
     }
+}
+
+/// Twelve singular values that fall evenly to one over the condition, and the shortest codes.
+fn ill_conditioned(count: usize, features: usize, condition: f64) -> (Matrix<f64>, Matrix<f64>) {
+    let (mut left, mut right) = (rows(12, count, 0.0, 1), rows(12, features, 0.0, 2));
+    [&mut left, &mut right].into_iter().for_each(orthonormalise);
+    let right = scaled(&right, |axis| condition.powf(axis as f64 / -11.0));
+    (product(left.view().t(), &right), product(&rows(20, 12, 0.0, 3), &left))
+}
+
+#[test]
+fn the_error_grows_with_the_condition_and_not_its_square() {
+    for (count, features) in [(12, 30), (30, 12), (20, 30)] {
+        for condition in [1e2, 1e5, 1e7, 1e10] {
+            let (atoms, planted) = ill_conditioned(count, features, condition);
+            let codes = PATHS[2].encode(LeastSquares::new(), &atoms, &product(&planted, &atoms));
+            let error = distance(codes.values(), planted.values());
+            assert!(error < 1e-13 * condition, "{count} × {features} at {condition}: {error}");
+        }
+    }
+}
+
+#[test]
+fn what_a_precision_cannot_resolve_is_widened_or_reported() {
+    let (atoms, planted) = ill_conditioned(12, 30, 1e5);
+    let signals = product(&planted, &atoms);
+    let codes = PATHS[0].encode(LeastSquares::new(), &atoms, &signals);
+    assert!(distance(product(&codes, &atoms).values(), signals.values()) < 1e-5);
+
+    let (atoms, planted) = ill_conditioned(12, 30, 1e13);
+    let outcome =
+        PATHS[2].try_encode(LeastSquares::new(), &atoms, &product(&planted, &atoms), None);
+    assert_eq!(outcome.unwrap().1.len(), 20);
 }

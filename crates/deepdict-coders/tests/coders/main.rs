@@ -2,8 +2,11 @@
 
 mod degenerate;
 mod interface;
+mod kinds;
 mod least_squares;
+mod nonnegative;
 mod penalised;
 mod pursuit;
+mod simplex;
 mod stream;
 mod support;

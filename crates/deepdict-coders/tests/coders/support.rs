@@ -18,7 +18,7 @@ pub fn scaled(rows: &Matrix<f64>, factor: impl Fn(usize) -> f64) -> Matrix<f64> 
 }
 
 /// One of each coder, for signals of about this length.
-pub fn coders(length: f64) -> [AnyCoder; 6] {
+pub fn coders(length: f64) -> [AnyCoder; 7] {
     [
         Omp::nonzeros(4).into(),
         Omp::max_residual(0.4 * length).at_most(8).rule(Rule::ErrorReduction).into(),
@@ -26,6 +26,7 @@ pub fn coders(length: f64) -> [AnyCoder; 6] {
         ElasticNet::new(0.02 * length).l2(0.1).nonnegative(true).into(),
         Fista::new(0.1 * length).l2(0.01).into(),
         LeastSquares::new().into(),
+        Omp::nonzeros(9).rule(Rule::ErrorReduction).nonnegative(true).into(),
     ]
 }
 

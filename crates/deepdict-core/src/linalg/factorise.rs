@@ -1,4 +1,4 @@
-//! Factorisations of small symmetric matrices, in `f64`.
+//! Factorisations of small matrices, in `f64`.
 
 use crate::{Error, Matrix, Result, View};
 use faer::linalg::solvers::Solve;
@@ -26,6 +26,30 @@ pub fn symmetric_eigen(matrix: View<f64>) -> Result<Eigen> {
     Ok(Eigen {
         values: (0..size).rev().map(|i| eigen.S()[i]).collect(),
         vectors: Matrix::from_fn(size, size, |i, j| eigen.U()[(j, size - 1 - i)]),
+    })
+}
+
+/// `matrix = leftᵀ · diag(values) · right`, with as many values as the matrix's shorter side.
+#[derive(Clone, Debug)]
+pub struct Svd {
+    /// The left singular vectors, as rows.
+    pub left: Matrix<f64>,
+    /// Singular values in descending order.
+    pub values: Vec<f64>,
+    /// The right singular vectors, as rows.
+    pub right: Matrix<f64>,
+}
+
+/// The singular value decomposition, which unlike a Gram matrix does not square the condition.
+pub fn thin_svd(matrix: View<f64>) -> Result<Svd> {
+    matrix.validate("matrix")?;
+    let failed = |_| Error::Numerical("a singular value decomposition did not converge".into());
+    let svd = to_faer(matrix).thin_svd().map_err(failed)?;
+    let size = matrix.rows().min(matrix.columns());
+    Ok(Svd {
+        left: Matrix::from_fn(size, matrix.rows(), |i, j| svd.U()[(j, i)]),
+        values: (0..size).map(|i| svd.S()[i]).collect(),
+        right: Matrix::from_fn(size, matrix.columns(), |i, j| svd.V()[(j, i)]),
     })
 }
 

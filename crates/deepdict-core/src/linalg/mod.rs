@@ -5,7 +5,7 @@ mod orthonormal;
 mod product;
 mod vector;
 
-pub use factorise::{Eigen, solve_positive_definite, symmetric_eigen};
+pub use factorise::{Eigen, Svd, solve_positive_definite, symmetric_eigen, thin_svd};
 pub use orthonormal::orthonormalise;
 pub(crate) use product::gemm;
 pub use product::{Factor, multiply_add, multiply_into, product};
