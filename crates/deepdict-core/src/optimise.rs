@@ -124,7 +124,7 @@ pub fn adam_correction(decay: f64, step: usize) -> f64 {
 
 /// An unused atom's moments decay into subnormal numbers, which are slow on many processors.
 #[inline(always)]
-fn flushed<T: Real>(value: T) -> T {
+pub fn flushed<T: Real>(value: T) -> T {
     if value.abs() < T::of(LEAST_MOMENT) { T::zero() } else { value }
 }
 

@@ -33,6 +33,11 @@ impl<T: Real> Panels<T> {
         self.values.len() / self.depth * BLOCK
     }
 
+    /// The panels one after another.
+    pub fn values(&self) -> &[T] {
+        self.values.as_flattened()
+    }
+
     /// The panels in order.
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = &[[T; BLOCK]]> {
@@ -43,6 +48,17 @@ impl<T: Real> Panels<T> {
 /// `sums[p][j] += Σᵢ rows[p][i] · weights[i][j]`. Rows may be longer than `weights`.
 #[inline(always)]
 pub fn accumulate<T: Real, L: Lanes<T>, const P: usize>(
+    lanes: L,
+    sums: &mut [[L::Vector; BLOCK]; P],
+    rows: [&[L::Vector]; P],
+    weights: &[[T; BLOCK]],
+) {
+    accumulate_as::<T, L, P, false>(lanes, sums, rows, weights);
+}
+
+/// [`accumulate`], in which rows and weights hold [pairs of bf16](crate::simd::bf16) if `PAIRS`.
+#[inline(always)]
+pub fn accumulate_as<T: Real, L: Lanes<T>, const P: usize, const PAIRS: bool>(
     lanes: L,
     sums: &mut [[L::Vector; BLOCK]; P],
     mut rows: [&[L::Vector]; P],
@@ -60,7 +76,10 @@ pub fn accumulate<T: Real, L: Lanes<T>, const P: usize>(
         for j in 0..BLOCK {
             let weight = lanes.splat(weights[i][j]);
             for p in 0..P {
-                sums[p][j] = lanes.mul_add(values[p], weight, sums[p][j]);
+                sums[p][j] = match PAIRS {
+                    true => lanes.pair_mul_add(values[p], weight, sums[p][j]),
+                    false => lanes.mul_add(values[p], weight, sums[p][j]),
+                };
             }
         }
     }

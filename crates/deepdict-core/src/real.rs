@@ -26,13 +26,17 @@ pub trait Real:
     #[doc(hidden)]
     fn dispatch<K: Kernel<Self>>(kernel: K) -> K::Output;
 
+    /// Like [`Self::dispatch`], with [`simd::bf16`] if this is `f32` and the processor has it.
+    #[doc(hidden)]
+    fn dispatch_bf16<K: Kernel<Self>>(kernel: K) -> K::Output;
+
     // Not generic, so that the library behind it is compiled once and not in every user.
     #[doc(hidden)]
     fn gemm(out: &mut [Self], add: bool, scale: Self, left: Factor<Self>, right: Factor<Self>);
 }
 
 macro_rules! real {
-    ($float:ty, $dispatch:ident) => {
+    ($float:ty, $dispatch:path, $dispatch_bf16:path) => {
         impl Real for $float {
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -46,7 +50,12 @@ macro_rules! real {
 
             #[inline]
             fn dispatch<K: Kernel<Self>>(kernel: K) -> K::Output {
-                simd::$dispatch(kernel)
+                $dispatch(kernel)
+            }
+
+            #[inline]
+            fn dispatch_bf16<K: Kernel<Self>>(kernel: K) -> K::Output {
+                $dispatch_bf16(kernel)
             }
 
             #[inline(never)]
@@ -57,5 +66,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, dispatch_f32);
-real!(f64, dispatch_f64);
+real!(f32, simd::dispatch_f32, simd::bf16::dispatch);
+real!(f64, simd::dispatch_f64, simd::dispatch_f64);

@@ -2,7 +2,10 @@
 //!
 //! Implement [`Kernel`] and pass it to [`Real::dispatch`]. Everything that a kernel calls with
 //! vectors must be `#[inline(always)]`, or it is compiled without the instruction set.
-//! `DEEPDICT_SIMD=avx2` or `scalar` in the environment caps the choice.
+//! `DEEPDICT_SIMD=avx512` (which leaves out bf16), `avx2` or `scalar` in the environment caps the
+//! choice.
+
+pub mod bf16;
 
 use crate::Real;
 use aligned_vec::{AVec, ConstAlign};
@@ -18,6 +21,20 @@ pub fn zeros<T: Real>(len: usize) -> Aligned<T> {
     let mut buffer = Aligned::with_capacity(64, len);
     buffer.resize(len, T::zero());
     buffer
+}
+
+/// Starts loading a value's cache line, on processors where that can be asked for.
+#[inline(always)]
+#[allow(unsafe_code, reason = "a prefetch has no safe form")]
+pub fn prefetch<V>(value: &V) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
 }
 
 /// A computation that is compiled once for each instruction set.
@@ -40,6 +57,8 @@ pub trait Lanes<T>: Copy + Send + Sync {
     const WIDTH: usize;
     /// Vector registers, which bound the size of a block of accumulators.
     const REGISTERS: usize;
+    /// Whether [`Self::pair`] and [`Self::pair_mul_add`] may be called; see [`bf16`].
+    const BF16: bool;
 
     fn splat(self, value: T) -> Self::Vector;
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -62,6 +81,12 @@ pub trait Lanes<T>: Copy + Send + Sync {
     fn reduce_sum(self, a: Self::Vector) -> T;
     fn reduce_max(self, a: Self::Vector) -> T;
     fn reduce_min(self, a: Self::Vector) -> T;
+    /// The sums of neighbouring lanes: those of `a`, then those of `b`.
+    fn add_neighbours(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// [`bf16::pair`] in each lane.
+    fn pair(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a₀·b₀ + a₁·b₁ + c`, for the pairs in each lane of `a` and `b`.
+    fn pair_mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// Splits any slice into whole vectors and the values left over.
     fn split(values: &[T]) -> (&[Self::Vector], &[T]);
     /// Like [`Self::split`], for writing.
@@ -70,6 +95,18 @@ pub trait Lanes<T>: Copy + Send + Sync {
     #[inline(always)]
     fn zero(self) -> Self::Vector {
         bytemuck::Zeroable::zeroed()
+    }
+
+    /// Puts the sum of each vector in a lane, and gives the vectors that these fill. `N` must be a
+    /// power of two, and at least [`Self::WIDTH`].
+    #[inline(always)]
+    fn reduce_each<const N: usize>(self, vectors: &mut [Self::Vector; N]) -> &[Self::Vector] {
+        for level in 1..=Self::WIDTH.ilog2() {
+            for at in 0..N >> level {
+                vectors[at] = self.add_neighbours(vectors[2 * at], vectors[2 * at + 1]);
+            }
+        }
+        &vectors[..N / Self::WIDTH]
     }
 
     /// The first true lane, or [`Self::WIDTH`] when there is none.
@@ -121,8 +158,9 @@ fn arch() -> Arch {
     })
 }
 
+/// An instruction set. Only [`bf16::dispatch`] makes one with `BF16`.
 #[derive(Clone, Copy)]
-struct Native<S>(S);
+struct Native<S, const BF16: bool = false>(S);
 
 macro_rules! forward {
     ($($name:ident($($argument:ident),*) -> $output:ty = $target:ident;)*) => {$(
@@ -135,11 +173,12 @@ macro_rules! forward {
 
 macro_rules! lanes {
     ($float:ident, $bits:literal) => { pastey::paste! {
-        impl<S: Simd> Lanes<$float> for Native<S> {
+        impl<S: Simd, const BF16: bool> Lanes<$float> for Native<S, BF16> {
             type Vector = S::[<$float s>];
             type Mask = S::[<m $bits s>];
             const WIDTH: usize = S::[<F $bits _LANES>];
             const REGISTERS: usize = S::REGISTER_COUNT;
+            const BF16: bool = BF16;
 
             forward! {
                 add(a, b) -> Self::Vector = [<add_ $float s>];
@@ -181,6 +220,28 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
+            fn add_neighbours(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+                let (both, mut halves) = ([a, b], [a, b]);
+                let from: &[$float] = bytemuck::cast_slice(&both);
+                let to: &mut [$float] = bytemuck::cast_slice_mut(&mut halves);
+                for lane in 0..S::[<F $bits _LANES>] {
+                    to[lane] = from[2 * lane];
+                    to[lane + S::[<F $bits _LANES>]] = from[2 * lane + 1];
+                }
+                self.0.[<add_ $float s>](halves[0], halves[1])
+            }
+
+            #[inline(always)]
+            fn pair(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+                self.round_to_pairs(a, b)
+            }
+
+            #[inline(always)]
+            fn pair_mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+                self.multiply_pairs(a, b, c)
+            }
+
+            #[inline(always)]
             fn split(values: &[$float]) -> (&[Self::Vector], &[$float]) {
                 S::[<as_simd_ $float s>](values)
             }
@@ -199,7 +260,7 @@ macro_rules! lanes {
 
                 #[inline(always)]
                 fn with_simd<S: Simd>(self, simd: S) -> K::Output {
-                    self.0.run(Native(simd))
+                    self.0.run(Native::<S>(simd))
                 }
             }
             arch().dispatch(Call(kernel))

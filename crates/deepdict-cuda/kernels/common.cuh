@@ -14,7 +14,7 @@ static_assert(GROUP == 16, "a group is one side of a tensor-core product");
 
 // The settings that change from step to step, and so cannot be arguments in a graph.
 struct Step {
-    float rate, classifier_rate, square_scale, penalty, reconstruction, statistics_share;
+    float rate, classifier_rate, muon_rate, square_scale, penalty, reconstruction, statistics_share;
 };
 
 // `unconverged` is the number, from 1, of the first layer whose solver failed.

@@ -16,10 +16,11 @@ KERNEL classify(
     if (lane_index() == 0) outputs[at] = sum + parameters[classes * features + at % classes];
 }
 
-// One warp for each sample: its loss, and the mean loss's gradient with respect to its outputs.
+// One warp for each sample: its weighted loss, and the mean loss's gradient with respect to its outputs.
 KERNEL differentiate_loss(
     float* __restrict__ slopes, float* __restrict__ losses, const float* __restrict__ outputs,
-    const unsigned* __restrict__ labels, unsigned samples, unsigned classes, unsigned kind
+    const unsigned* __restrict__ labels, const float* __restrict__ weights, unsigned samples,
+    unsigned classes, unsigned kind
 ) {
     const size_t sample = warp_index();
     if (sample >= samples) return;
@@ -45,10 +46,10 @@ KERNEL differentiate_loss(
             loss += (value - truth) * (value - truth);
             slope = 2 * (value - truth);
         }
-        slopes[sample * classes + i] = slope / samples;
+        slopes[sample * classes + i] = weights[sample] * slope / samples;
     }
     loss = lane_sum(loss);
-    if (lane_index() == 0) losses[sample] = loss;
+    if (lane_index() == 0) losses[sample] = weights[sample] * loss;
 }
 
 // One block: the mean loss plus the penalty.

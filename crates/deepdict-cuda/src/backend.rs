@@ -25,6 +25,7 @@ pub struct CudaBackend {
     graphs: HashMap<(&'static str, usize, bool), Graph>,
     resident: Resident,
     moments: Vec<f32>,
+    gpu: Arc<Gpu>,
     stream: Stream,
     _network_memory: Memory,
     batch_memory: Option<Memory>,
@@ -70,6 +71,7 @@ impl CudaBackend {
                 reconstructing: false,
             },
             moments,
+            gpu: gpu.clone(),
             stream,
             _network_memory: memory,
             batch_memory: None,
@@ -112,6 +114,10 @@ impl CudaBackend {
 }
 
 impl Backend<f32> for CudaBackend {
+    fn open(&self, network: Network) -> Result<Box<dyn Backend<f32>>> {
+        Ok(Box::new(Self::new(&self.gpu, network, self.resident.purpose)?))
+    }
+
     fn network(&self) -> &Network {
         &self.resident.network
     }
@@ -134,7 +140,8 @@ impl Backend<f32> for CudaBackend {
         self.stream.upload(buffers.moments, moments)
     }
 
-    fn load(&mut self, Batch { samples, warps, offsets, labels, step }: Batch<f32>) -> Result<()> {
+    fn load(&mut self, batch: Batch<f32>) -> Result<()> {
+        let Batch { samples, warps, offsets, labels, class_weights, step } = batch;
         self.make_room(samples.rows())?;
         (self.resident.samples, self.resident.reconstructing) =
             (samples.rows(), step.reconstruction != 0.0);
@@ -145,6 +152,8 @@ impl Backend<f32> for CudaBackend {
         stream.upload(resident.batch.warps, &Vec::from_iter(warps.iter().map(warp_words)))?;
         stream.upload(resident.batch.offsets, offsets)?;
         stream.upload(resident.batch.labels, labels)?;
+        let weight = |&label: &u32| class_weights.get(label as usize).map_or(1.0, |&it| it as f32);
+        stream.upload(resident.batch.loss_weights, &Vec::from_iter(labels.iter().map(weight)))?;
         stream.upload(resident.buffers.step, resident.step_words(step).as_slice())?;
         resident.load_samples(&mut stream.queue, warps.len(), offsets.len() / samples.columns());
         Ok(())
@@ -201,7 +210,10 @@ impl Backend<f32> for CudaBackend {
         self.on_batch(|resident, queue| resident.propagate(queue, layer))
     }
 
-    fn sum_products(&mut self, layer: usize) -> Result<()> {
+    fn sum_products(&mut self, layer: usize, propagating: bool) -> Result<()> {
+        if propagating {
+            self.propagate(layer)?;
+        }
         self.in_training(|resident, queue| resident.sum_products(queue, layer))
     }
 

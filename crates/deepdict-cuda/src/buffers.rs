@@ -10,7 +10,7 @@ use deepdict_network::backend::{LayerPlan, Purpose};
 use deepdict_network::{Architecture, Kind, Network};
 
 /// Words in the kernels' `Step`, `Status` and `ImageWarp`.
-pub const STEP_WORDS: usize = 6;
+pub const STEP_WORDS: usize = 7;
 pub const STATUS_WORDS: usize = 3;
 pub const WARP_WORDS: usize = 10;
 /// Words in a pair of `f64` sums.
@@ -70,6 +70,25 @@ pub enum Solver {
     General,
 }
 
+/// What a layer's Newton–Schulz iterations need. All are empty without Muon.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MuonBuffers {
+    /// As large as the atoms.
+    pub spare: Buffer,
+    /// Squares whose side is the shorter of the dictionary's.
+    pub gram: Buffer,
+    pub factor: Buffer,
+}
+
+impl MuonBuffers {
+    fn new(memory: &mut Memory, plan: &LayerPlan, purpose: Purpose) -> Self {
+        let Purpose::Training { muon: Some(_), .. } = purpose else { return Self::default() };
+        let square = plan.layer.atoms.min(plan.features()).pow(2);
+        let [spare, gram, factor] = [plan.atoms.len(), square, square].map(|it| memory.take(it));
+        Self { spare, gram, factor }
+    }
+}
+
 #[derive(Debug)]
 pub struct LayerBuffers {
     pub forward: Convolution,
@@ -79,6 +98,7 @@ pub struct LayerBuffers {
     /// BᵀA.
     pub cross: Buffer,
     pub coefficients: Buffer,
+    pub muon: MuonBuffers,
 }
 
 impl LayerBuffers {
@@ -86,7 +106,7 @@ impl LayerBuffers {
         memory: &mut Memory,
         plan: &LayerPlan,
         architecture: &Architecture,
-        training: bool,
+        purpose: Purpose,
     ) -> Self {
         let (layer, taps) = (plan.layer, plan.layer.sliding_window().taps());
         let precise = needs_precise_products(architecture);
@@ -110,7 +130,7 @@ impl LayerBuffers {
         } else {
             Solver::General
         };
-        let [gram, cross] = [coding, coding && training]
+        let [gram, cross] = [coding, coding && purpose != Purpose::Evaluation]
             .map(|used| memory.take(usize::from(used) * layer.atoms.pow(2)));
         Self {
             forward,
@@ -119,6 +139,7 @@ impl LayerBuffers {
             gram,
             cross,
             coefficients: memory.take(COEFFICIENTS * padded),
+            muon: MuonBuffers::new(memory, plan, purpose),
         }
     }
 }
@@ -160,7 +181,7 @@ impl NetworkBuffers {
             window.max(cross).max(atoms * GROUP * MOST_SLABS * SUM_WORDS)
         };
         let partials = plan.layers.iter().filter(|_| training).map(partials).max();
-        let layer = |plan| LayerBuffers::new(memory, plan, network.architecture(), training);
+        let layer = |plan| LayerBuffers::new(memory, plan, network.architecture(), purpose);
         Self {
             layers: plan.layers.iter().map(layer).collect(),
             values: memory.take(plan.values),
@@ -183,6 +204,7 @@ pub struct BatchBuffers {
     pub warps: Buffer,
     pub offsets: Buffer,
     pub labels: Buffer,
+    pub loss_weights: Buffer,
     /// Each layer's input, then the last layer's output.
     pub activations: Vec<Buffer>,
     pub codes: Vec<Buffer>,
@@ -220,6 +242,7 @@ impl BatchBuffers {
             warps: each(WARP_WORDS),
             offsets: each(input.size()),
             labels: each(1),
+            loss_weights: each(1),
             activations: sizes.iter().map(|&size| each(size)).collect(),
             codes: sizes[1..].iter().map(|&size| each(size)).collect(),
             slopes: [0, 1]

@@ -6,11 +6,23 @@ use crate::kernels::Unit;
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 use deepdict_core::{Error, Result};
-use std::ffi::CString;
+use std::ffi::{CString, c_int};
 
 pub fn is_available() -> bool {
     // SAFETY: this only tries to load NVIDIA's library. Any other call would panic without it.
     unsafe { sys::is_culib_present() }
+}
+
+/// The major version of the NVRTC that [`is_available`], if it tells.
+pub fn major_version() -> Option<i32> {
+    type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> sys::nvrtcResult;
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: that is the signature of `nvrtcVersion`, which writes two integers. cudarc's own call
+    // would panic on a library without it.
+    unsafe { sys::culib().get::<Version>(b"nvrtcVersion\0").ok()?(&mut major, &mut minor) }
+        .result()
+        .ok()?;
+    Some(major)
 }
 
 struct Program(sys::nvrtcProgram);
@@ -93,6 +105,7 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn every_kernel_compiles_without_warnings_or_spills() {
         assert!(is_available(), "NVRTC is not on the library path");
+        assert!(major_version() >= Some(12));
         let mut units = HashSet::new();
         for &kernel in kernels::ALL {
             for precise in [false, true] {

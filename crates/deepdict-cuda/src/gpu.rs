@@ -11,6 +11,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// CUDA 12.0, as the driver counts. It brought the graph calls that are used here.
 const LEAST_DRIVER: i32 = 12_000;
+/// The NVRTC of that release.
+const LEAST_NVRTC: i32 = LEAST_DRIVER / 1000;
 /// Ampere, the first with tf32.
 const LEAST_CAPABILITY: (i32, i32) = (8, 0);
 
@@ -59,9 +61,13 @@ fn check_driver() -> Result<()> {
 
 impl Gpu {
     #[allow(unsafe_code)]
-    pub fn start() -> Result<Self> {
+    pub fn start(rank_on_host: usize) -> Result<Self> {
         check_driver()?;
-        let context = match CudaContext::new(0) {
+        let ordinal = match rank_on_host {
+            0 => Ok(0),
+            rank => CudaContext::device_count().map(|count| rank % count.max(1) as usize),
+        };
+        let context = match ordinal.and_then(CudaContext::new) {
             Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => {
                 return unusable(
                     "the driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES",
@@ -84,6 +90,12 @@ impl Gpu {
                 "NVRTC (libnvrtc 12 or 13) was not found; install the CUDA toolkit or the Python \
                  package nvidia-cuda-nvrtc, and add its lib folder to LD_LIBRARY_PATH",
             );
+        }
+        if let Some(major) = compile::major_version().filter(|&major| major < LEAST_NVRTC) {
+            return unusable(&format!(
+                "the libnvrtc that was found is version {major}, and {LEAST_NVRTC} or later is \
+                 needed; put a newer one's folder first in LD_LIBRARY_PATH, under the same file name"
+            ));
         }
         let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
         let multiprocessors = context.attribute(count).doing(asking)? as usize;

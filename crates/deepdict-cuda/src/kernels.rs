@@ -48,7 +48,8 @@ macro_rules! kernels {
 kernels! {
     "correlate.cu": CORRELATE = "correlate";
     "descend.cu": DESCEND_ATOMS = "descend_atoms", DESCEND_PLAIN = "descend_plain",
-        CHECK_FINITE = "check_finite";
+        MUON_MOMENTUM = "muon_momentum", MUON_NORMALISE = "muon_normalise",
+        MUON_FACTOR = "muon_factor", MUON_DESCEND = "muon_descend", CHECK_FINITE = "check_finite";
     "head.cu": CLASSIFY = "classify", DIFFERENTIATE_LOSS = "differentiate_loss",
         TOTAL_LOSS = "total_loss", START_HEAD_GRADIENT = "start_head_gradient";
     "norm.cu": CHANNEL_SUMS = "channel_sums", NORM_COEFFICIENTS = "norm_coefficients",

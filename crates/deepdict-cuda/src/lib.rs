@@ -34,15 +34,21 @@ use deepdict_network::backend::{Backend, Purpose};
 use deepdict_network::{Device, Network};
 use std::sync::Arc;
 
-/// The first GPU that the driver shows. Clones share their compiled kernels.
+/// One GPU. Clones share their compiled kernels.
 #[derive(Clone, Debug)]
 pub struct Cuda(Arc<gpu::Gpu>);
 
 impl Cuda {
-    /// Starts the GPU, or says what is missing in an
+    /// Starts the first GPU that the driver shows, or says what is missing in an
     /// [`Error::Device`](deepdict_core::Error::Device).
     pub fn new() -> Result<Self> {
-        Ok(Self(Arc::new(gpu::Gpu::start()?)))
+        Self::for_rank(0)
+    }
+
+    /// Starts the GPU of one of several processes on a host, which are counted from 0. They take
+    /// the GPUs that the driver shows in turn.
+    pub fn for_rank(rank_on_host: usize) -> Result<Self> {
+        Ok(Self(Arc::new(gpu::Gpu::start(rank_on_host)?)))
     }
 }
 

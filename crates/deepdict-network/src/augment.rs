@@ -1,7 +1,7 @@
 //! Random changes to training images.
 
 use deepdict_core::random::Generator;
-use deepdict_core::{Real, Result, Shape, check};
+use deepdict_core::{Affine, Edge, Real, Result, Shape, check};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -16,6 +16,9 @@ pub struct Augment {
     pub shift: usize,
     /// Whether half the images are mirrored left to right.
     pub flip: bool,
+    /// Whether `flip` mirrors each image in every other epoch, and not at random.
+    #[serde(skip_serializing_if = "crate::recipe::is_default")]
+    pub alternate: bool,
     /// The largest rotation either way, in degrees.
     pub rotation: f64,
     /// The largest change of size, as a share.
@@ -34,18 +37,32 @@ impl Augment {
                 format_args!("at most {MOST_PIXELS}"),
             )?;
         }
+        check::that(self.flip || !self.alternate, "alternate", true, "false without flip")?;
         let degrees = self.rotation;
         check::that((0.0..=180.0).contains(&degrees), "rotation", degrees, "from 0 to 180")?;
         check::fraction("scale", self.scale)
     }
 
-    /// Draws the change to one image.
-    pub(crate) fn draw(&self, shape: Shape, generator: &mut Generator) -> Warp {
+    /// The same changes, for images of the shape `whole` that have been resized to `shape`.
+    pub(crate) fn resized(self, whole: Shape, shape: Shape) -> Self {
+        let [old, new] = [whole, shape].map(|it| it.height.max(it.width));
+        let pixels = |pixels: usize| (pixels * new + old / 2) / old;
+        Self { shift: pixels(self.shift), cutout: pixels(self.cutout), ..self }
+    }
+
+    /// Draws the change to one image. Whether it is `mirrored` is drawn too, unless that is given.
+    pub(crate) fn draw(
+        &self,
+        shape: Shape,
+        mirrored: Option<bool>,
+        generator: &mut Generator,
+    ) -> Warp {
         let reach = self.shift as i64;
         let shift = [(); 2].map(|()| generator.random_range(-reach..=reach) as f64);
         let [turn, growth] =
             [self.rotation, self.scale].map(|most| most * generator.random_range(-1.0..1.0));
-        let mirror = if self.flip && generator.random() { -1.0 } else { 1.0 };
+        let mirrored = mirrored.unwrap_or_else(|| self.flip && generator.random());
+        let mirror = if mirrored { -1.0 } else { 1.0 };
         let (sin, cos) = turn.to_radians().sin_cos();
         let (sin, cos) = (sin * (1.0 + growth), cos * (1.0 + growth));
         let hole = [shape.height, shape.width].map(|side| {
@@ -73,38 +90,15 @@ pub struct Warp {
 impl Warp {
     /// Writes a changed copy of `image` to `out`.
     pub(crate) fn apply<T: Real>(&self, image: &[T], shape: Shape, out: &mut [T]) {
-        let sides = [shape.height, shape.width];
-        let middle = sides.map(|side| (side - 1) as f64 / 2.0);
-        for (at, pixel) in out.chunks_exact_mut(shape.channels).enumerate() {
-            let (row, column) = (at / shape.width, at % shape.width);
-            if self.hole[0].contains(&row) && self.hole[1].contains(&column) {
-                pixel.fill(T::zero());
-                continue;
-            }
-            let offset = [row as f64 - middle[0], column as f64 - middle[1]];
-            let [rows, columns] = [0, 1].map(|axis| {
-                let term = |from: usize| self.matrix[axis][from] * offset[from];
-                let coordinate = middle[axis] + self.shift[axis] + term(axis) + term(1 - axis);
-                neighbours(coordinate, sides[axis])
-            });
-            for (channel, value) in pixel.iter_mut().enumerate() {
-                let along = |row: usize| -> f64 {
-                    let read =
-                        |column| image[(row * shape.width + column) * shape.channels + channel];
-                    columns.iter().map(|&(column, weight)| weight * T::wide(read(column))).sum()
-                };
-                *value = T::of(rows.iter().map(|&(row, weight)| weight * along(row)).sum());
-            }
-        }
+        Affine { shift: self.shift, matrix: self.matrix }.resample(image, shape, Edge::Extend, out);
+        let [rows, columns] = &self.hole;
+        let columns = columns.start * shape.channels..columns.end.min(shape.width) * shape.channels;
+        let lines = out.chunks_exact_mut(shape.width * shape.channels);
+        lines
+            .take(rows.end)
+            .skip(rows.start)
+            .for_each(|line| line[columns.clone()].fill(T::zero()));
     }
-}
-
-/// The two pixels around a coordinate, with their weights.
-fn neighbours(coordinate: f64, side: usize) -> [(usize, f64); 2] {
-    let coordinate = coordinate.clamp(0.0, (side - 1) as f64);
-    let below = coordinate as usize;
-    let beyond = coordinate - below as f64;
-    [(below, 1.0 - beyond), ((below + 1).min(side - 1), beyond)]
 }
 
 #[cfg(test)]
@@ -118,7 +112,7 @@ mod tests {
         (0..40).map(move |seed| {
             let mut out = [0.0; 25];
             let shape = Shape::new(5, 5, 1);
-            augment.draw(shape, &mut random::stream(seed, 0)).apply(&image, shape, &mut out);
+            augment.draw(shape, None, &mut random::stream(seed, 0)).apply(&image, shape, &mut out);
             out
         })
     }

@@ -8,7 +8,7 @@ pub use crate::norm::VARIANCE_EPSILON;
 pub use crate::plan::{LayerPlan, Plan};
 pub use crate::taps::Taps;
 
-use crate::{Network, Predictor};
+use crate::{Muon, Network, Predictor};
 use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Matrix, Real, Result, View};
 use std::fmt::Debug;
@@ -48,6 +48,8 @@ pub enum Purpose {
         optimiser: Method,
         /// Adam's β₁, or SGD's Nesterov momentum.
         momentum: f64,
+        /// If set, it steps the atoms. It keeps its running mean where the optimiser would.
+        muon: Option<Muon>,
     },
 }
 
@@ -58,6 +60,8 @@ pub struct Step {
     pub number: usize,
     /// The learning rate, of which the classifier's weights take their share.
     pub rate: f64,
+    /// The atoms' learning rate, which differs only under [`Muon`].
+    pub atom_rate: f64,
     /// The weight of the classifier's `‖W‖²`, beside the mean loss.
     pub penalty: f64,
     /// The weight of each coding layer's mean squared error per entry, in its atoms' gradient.
@@ -77,13 +81,22 @@ pub struct Batch<'a, T> {
     pub offsets: Option<View<'a, T>>,
     /// One for each sample, in training.
     pub labels: &'a [u32],
+    /// The weight of each class's samples in the loss, or none at all.
+    pub class_weights: &'a [f64],
     /// Read only in training.
     pub step: Step,
 }
 
 impl<'a, T> From<View<'a, T>> for Batch<'a, T> {
     fn from(samples: View<'a, T>) -> Self {
-        Self { samples, warps: &[], offsets: None, labels: &[], step: Step::default() }
+        Self {
+            samples,
+            warps: &[],
+            offsets: None,
+            labels: &[],
+            class_weights: &[],
+            step: Step::default(),
+        }
     }
 }
 
@@ -119,6 +132,9 @@ pub type Routine<'a, T> = &'a (dyn Fn(&mut dyn Backend<T>) -> Result<()> + Sync)
 /// The operations from [`Self::prepare`] to [`Self::descend`] move no data to or from the host,
 /// and may only queue their work.
 pub trait Backend<T>: Debug + Send + Sync {
+    /// Opens another network on the same device, for the same purpose.
+    fn open(&self, network: Network<T>) -> Result<Box<dyn Backend<T>>>;
+
     /// The network, as of the last [`Self::fetch`].
     fn network(&self) -> &Network<T>;
 
@@ -165,8 +181,9 @@ pub trait Backend<T>: Debug + Send + Sync {
     /// Finds the gradient of a layer's input, BD.
     fn propagate(&mut self, layer: usize) -> Result<()>;
 
-    /// Sums BᵀX and BᵀA over the batch, with the reconstruction term. It may overwrite B.
-    fn sum_products(&mut self, layer: usize) -> Result<()>;
+    /// Sums BᵀX and BᵀA over the batch, with the reconstruction term. It may overwrite B. If
+    /// `propagating`, it does the work of [`Self::propagate`] too, as the two can share some.
+    fn sum_products(&mut self, layer: usize, propagating: bool) -> Result<()>;
 
     /// Completes every dictionary's gradient from its sums.
     fn finish_gradient(&mut self) -> Result<()>;
@@ -210,11 +227,11 @@ impl<T: Real> dyn Backend<T> + '_ {
         self.classify_backward()?;
         for layer in (0..self.depth()).rev() {
             self.adjoint(layer)?;
-            if layer > 0 || to_input {
-                self.propagate(layer)?;
-            }
+            let propagating = layer > 0 || to_input;
             if to_parameters {
-                self.sum_products(layer)?;
+                self.sum_products(layer, propagating)?;
+            } else if propagating {
+                self.propagate(layer)?;
             }
         }
         if to_parameters { self.finish_gradient() } else { Ok(()) }

@@ -7,7 +7,7 @@ use deepdict_core::optimise::Method;
 use deepdict_core::{Real, Result, View, check};
 
 /// No step is taken, so the optimiser with the least memory serves.
-const PURPOSE: Purpose = Purpose::Training { optimiser: Method::Sgd, momentum: 0.0 };
+const PURPOSE: Purpose = Purpose::Training { optimiser: Method::Sgd, momentum: 0.0, muon: None };
 
 /// A network with the memory for differentiating it, which is reused from batch to batch.
 #[derive(Debug)]

@@ -2,12 +2,15 @@
 
 use crate::Augment;
 use crate::backend::Warp;
-use deepdict_core::{Matrix, Real, Result, Source, random};
+use deepdict_core::{Matrix, Real, Result, Shape, Source, random};
+use rand::RngExt;
 use rayon::prelude::*;
 use std::ops::Range;
 
 /// Random streams below this one shuffle the epochs; those from it on augment the samples.
 const FIRST_SAMPLE_STREAM: u64 = 1 << 32;
+/// Those from this one on say whether a sample is mirrored in the first epoch.
+const FIRST_MIRROR_STREAM: u64 = 1 << 61;
 
 /// Shuffled epochs, cut into batches of nearly equal size. All follows from the seed and the step.
 #[derive(Debug)]
@@ -42,15 +45,21 @@ impl Batches {
 
     /// The changes to these rows of a step's batch; none if `augment` changes nothing.
     pub fn warps(
-        &self,
+        &mut self,
         augment: Augment,
-        source: &dyn Source,
+        shape: Shape,
         step: usize,
         rows: Range<usize>,
     ) -> Vec<Warp> {
-        let first = FIRST_SAMPLE_STREAM + self.seen_before(step) as u64;
-        let draw =
-            |row| augment.draw(source.shape(), &mut random::stream(self.seed, first + row as u64));
+        let (seed, first) = (self.seed, FIRST_SAMPLE_STREAM + self.seen_before(step) as u64);
+        let (odd_epoch, indices) = (step / self.epoch_steps % 2 == 1, self.indices(step));
+        let draw = |row: usize| {
+            let starts_mirrored =
+                || random::stream(seed, FIRST_MIRROR_STREAM + indices[row] as u64);
+            let mirrored =
+                augment.alternate.then(|| starts_mirrored().random::<bool>() != odd_epoch);
+            augment.draw(shape, mirrored, &mut random::stream(seed, first + row as u64))
+        };
         rows.filter(|_| augment != Augment::default()).map(draw).collect()
     }
 }
@@ -63,4 +72,23 @@ pub(crate) fn read<T: Real>(source: &dyn Source, indices: &[usize]) -> Result<Ma
     rows.try_for_each(|(out, &index)| source.read(index, out))?;
     let values = batch.into_values().into_iter().map(|value| T::of(value.into())).collect();
     Matrix::new(indices.len(), size, values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alternating_flips_show_every_sample_both_ways_in_two_epochs() {
+        let augment = Augment { flip: true, alternate: true, ..Augment::default() };
+        let (mut batches, mut mirrored) = (Batches::new(40, 20, 0), [[false; 40]; 2]);
+        for step in 0..4 {
+            let warps = batches.warps(augment, Shape::new(4, 4, 1), step, 0..20);
+            for (&sample, warp) in batches.indices(step).iter().zip(warps) {
+                mirrored[step / 2][sample] = warp.matrix[1][1] < 0.0;
+            }
+        }
+        assert_eq!(mirrored[0], mirrored[1].map(|it| !it));
+        assert!(mirrored[0].contains(&true) && mirrored[0].contains(&false));
+    }
 }

@@ -4,8 +4,8 @@
 //! with a tight solver, which this crate's tests check against finite differences.
 
 use crate::{
-    Architecture, Augment, Backprop, Cpu, Device, Differentiable, Kind, Layer, Loss, Network,
-    Pooling, Probe, Recipe, Threat, Trainer,
+    Architecture, Augment, Backprop, Cpu, Device, Differentiable, Kind, Layer, Loss, Muon, Network,
+    Pooling, Probe, Recipe, Shrink, Threat, Trainer,
 };
 use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Images, Matrix, Real, Shape, Silent, linalg, random};
@@ -30,6 +30,7 @@ macro_rules! conformance_tests {
             gradients_match_the_reference
             input_gradients_match_the_reference
             training_steps_match_the_reference
+            muon_on_growing_images_matches_the_reference
             a_run_moves_between_devices
             a_huge_rate_ends_in_an_error
             an_unconverged_solver_is_an_error
@@ -213,7 +214,8 @@ pub fn input_gradients_match_the_reference(device: &dyn Device) {
 }
 
 fn recipe(optimiser: Method) -> Recipe {
-    let augment = Augment { shift: 1, flip: true, rotation: 20.0, scale: 0.1, cutout: 2 };
+    let augment =
+        Augment { shift: 1, flip: true, rotation: 20.0, scale: 0.1, cutout: 2, alternate: false };
     let rate = if optimiser == Method::Adam { 0.002 } else { 0.02 };
     Recipe { epochs: 2, batch: 12, optimiser, rate, penalty: 1.0, augment, ..Recipe::default() }
 }
@@ -255,6 +257,21 @@ pub fn training_steps_match_the_reference(device: &dyn Device) {
         }
         assert_same_change(&start, &finish(found).unwrap(), &finish(exact).unwrap());
     }
+}
+
+/// Muon on wide and tall dictionaries, three sizes of image, class weights and hardening.
+pub fn muon_on_growing_images_matches_the_reference(device: &dyn Device) {
+    fn weighed<T: Real>(network: Network<T>) -> Trainer<T> {
+        let (muon, shrink) = (Some(Muon::default()), Shrink { half: 0.3, three_quarters: 0.3 });
+        let trainer = trainer(network, Recipe { muon, shrink, ..recipe(Method::Adam) });
+        let threat = Threat { radius: 0.5, gains: vec![1.0, 2.0] };
+        trainer.weigh_classes(&[0.3, 2.0, 0.7]).unwrap().against(threat).unwrap()
+    }
+    let layers = vec![Layer::coding(5, 3), Layer::coding(9, 1)];
+    let architecture = Architecture::new(Shape::new(7, 6, 2), layers, 3);
+    let start = shaken(&Architecture { tolerance: TIGHT, ..architecture }, 1);
+    let found = finish(weighed(start.clone()).on(device).unwrap()).unwrap();
+    assert_same_change(&start, &found, &finish(weighed(reference(&start))).unwrap());
 }
 
 /// A run that goes to the device for one step and comes back ends as if it had stayed.

@@ -1,5 +1,6 @@
 //! An architecture with its parameters.
 
+use crate::cpu::ChannelMap;
 use crate::norm::Moments;
 use crate::plan::{LayerPlan, Plan};
 use crate::{Architecture, Predictor};
@@ -95,13 +96,18 @@ impl<T: Real> Network<T> {
         Self::from_values(Architecture { tolerance, ..self.architecture }, self.values)
     }
 
+    /// The same network for samples of another height and width.
+    pub(crate) fn with_input(&self, input: Shape) -> Result<Self> {
+        Self::from_values(Architecture { input, ..self.architecture.clone() }, self.values.clone())
+    }
+
     /// Prepares for prediction. Keep the result to predict many times.
     pub fn predictor(&self) -> Predictor<'_, T> {
         Predictor::new(self)
     }
 
-    /// Each channel's `[factor, offset]` from code to output, in prediction.
-    pub(crate) fn running_affine(&self, plan: &LayerPlan) -> Vec<[T; 2]> {
+    /// The map from a layer's codes to its outputs, in prediction.
+    pub(crate) fn running_affine(&self, plan: &LayerPlan) -> ChannelMap<T> {
         Moments::from_running(&self.values[plan.statistics.clone()]).affine(plan, &self.values)
     }
 

@@ -1,5 +1,7 @@
 //! Batch norm, as per-channel coefficients for the tensor operations.
 
+use crate::Kind;
+use crate::cpu::ChannelMap;
 use crate::plan::LayerPlan;
 use deepdict_core::Real;
 
@@ -35,10 +37,14 @@ impl Moments {
             .for_each(|(old, new)| *old += T::of(share * (new - old.wide())));
     }
 
-    /// Each channel's `[factor, offset]` from code to output, given all the network's values.
-    pub fn affine<T: Real>(&self, plan: &LayerPlan, values: &[T]) -> Vec<[T; 2]> {
+    /// The map from codes to outputs, given all the network's values.
+    pub fn affine<T: Real>(&self, plan: &LayerPlan, values: &[T]) -> ChannelMap<T> {
+        let relu = plan.layer.kind == Kind::Convolution;
         if !plan.layer.batch_norm {
-            return vec![[T::one(), T::zero()]; plan.layer.atoms];
+            return ChannelMap {
+                coefficients: vec![[T::one(), T::zero()]; plan.layer.atoms],
+                relu,
+            };
         }
         let (scales, shifts) = values[plan.norm.clone()].split_at(self.0.len());
         let coefficients =
@@ -46,7 +52,7 @@ impl Moments {
                 let factor = scale.wide() / (var + VARIANCE_EPSILON).sqrt();
                 [T::of(factor), T::of(shift.wide() - factor * mean)]
             });
-        coefficients.collect()
+        ChannelMap { coefficients: coefficients.collect(), relu }
     }
 
     /// Writes the gradient of the scales and shifts, from each channel's `[Σg, Σg·a]` over `count`

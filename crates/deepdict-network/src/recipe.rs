@@ -1,6 +1,6 @@
 //! How a network is trained.
 
-use crate::Augment;
+use crate::{Augment, Muon, Shrink};
 use deepdict_core::optimise::{Method, Schedule};
 use deepdict_core::{Result, check};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,9 @@ pub struct Recipe {
     pub momentum: f64,
     /// The peak learning rate. A wide classifier takes a share of it.
     pub rate: f64,
+    /// If set, it steps the atoms, and leaves only the other parameters to `optimiser`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub muon: Option<Muon>,
     /// The share of all steps over which the rate rises to its peak.
     pub warmup: f64,
     /// How the rate then falls.
@@ -30,14 +33,17 @@ pub struct Recipe {
     pub penalty: f64,
     /// The weight of the reconstruction term of Eq. 3: each coding layer's mean squared error per
     /// entry, which moves only that layer's atoms.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub reconstruction: f64,
     /// Random changes to the training images.
     pub augment: Augment,
+    /// How long the run starts on smaller images.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shrink: Shrink,
 }
 
-fn is_zero(value: &f64) -> bool {
-    *value == 0.0
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Default for Recipe {
@@ -48,11 +54,13 @@ impl Default for Recipe {
             optimiser: Method::Adam,
             momentum: 0.9,
             rate: 3e-3,
+            muon: None,
             warmup: 0.1,
             schedule: Schedule::Linear,
             penalty: 0.0,
             reconstruction: 0.0,
             augment: Augment::default(),
+            shrink: Shrink::default(),
         }
     }
 }
@@ -69,6 +77,8 @@ impl Recipe {
         check::non_negative("penalty", self.penalty)?;
         let weight = self.reconstruction;
         check::that((0.0..=1e6).contains(&weight), "reconstruction", weight, "from 0 to 1e6")?;
+        self.muon.iter().try_for_each(Muon::validate)?;
+        self.shrink.validate()?;
         self.augment.validate()
     }
 }

@@ -57,7 +57,7 @@ impl<T: Real> Network<T> {
             check::that(plan.layer.kind == Kind::Coding, "kind", "convolution", "coding")
                 .map_err(|error| error.in_layer(index))?;
             if index < layer {
-                let affine = self.running_affine(plan).into_iter().cycle();
+                let affine = self.running_affine(plan).coefficients.into_iter().cycle();
                 for (value, [factor, offset]) in images.values_mut().iter_mut().zip(affine) {
                     *value = if factor.is_zero() {
                         factor

@@ -3,8 +3,11 @@
 use crate::adversary::Adversary;
 use crate::backend::{Backend, Batch, Outcome, Purpose, Reading, Step};
 use crate::batches::{self, Batches};
-use crate::{Cpu, Device, Network, Recipe, Threat};
-use deepdict_core::{Alone, Error, Matrix, Progress, Real, Result, Source, Team, View, check};
+use crate::shrink::resized;
+use crate::{Architecture, Cpu, Device, Network, Pooling, Recipe, Shrink, Threat};
+use deepdict_core::{
+    Alone, Error, Matrix, Progress, Real, Result, Shape, Source, Team, View, check,
+};
 use std::sync::Arc;
 
 /// The weight of the newest batch in running statistics and in the running loss.
@@ -27,9 +30,14 @@ pub struct TrainState<T = f32> {
 /// Trains a network. The same seed gives the same bytes at any number of threads.
 #[derive(Debug)]
 pub struct Trainer<T = f32> {
+    /// It holds the network for the images of the present step.
     backend: Box<dyn Backend<T>>,
+    /// The network for whole images, while the backend's is for smaller ones.
+    whole: Option<Network<T>>,
     team: Arc<dyn Team>,
     adversary: Option<Adversary<T>>,
+    /// Empty if all are 1.
+    class_weights: Vec<f64>,
     batches: Batches,
     recipe: Recipe,
     step: usize,
@@ -42,10 +50,13 @@ impl<T: Real> Trainer<T> {
         recipe.validate()?;
         check::that(samples >= 2, "the number of training samples", samples, "at least 2")?;
         network.check_rows("batch", recipe.batch.min(samples))?;
+        check_shrinking(recipe.shrink, network.architecture())?;
         Ok(Self {
             backend: Cpu.open(network, purpose(&recipe))?,
+            whole: None,
             team: Arc::new(Alone),
             adversary: None,
+            class_weights: Vec::new(),
             batches: Batches::new(samples, recipe.batch, seed),
             recipe,
             step: 0,
@@ -57,7 +68,7 @@ impl<T: Real> Trainer<T> {
     pub fn on(self, device: &dyn Device<T>) -> Result<Self> {
         let mut backend = device.open(self.network().clone(), purpose(&self.recipe))?;
         backend.store(self.network().values(), self.backend.moments())?;
-        Ok(Self { backend, ..self })
+        Ok(Self { backend, whole: None, ..self })
     }
 
     /// Shares each batch among a team, whose ranks must all hold the same trainer and data.
@@ -78,9 +89,17 @@ impl<T: Real> Trainer<T> {
         Ok(Self { adversary: Some(adversary), ..self })
     }
 
+    /// Multiplies each sample's loss by the weight of its class. The weights should average about 1
+    /// over the samples, as divergence is judged against the loss of guessing.
+    pub fn weigh_classes(self, weights: &[f64]) -> Result<Self> {
+        check::size("class weights", self.network().architecture().classes, weights.len())?;
+        weights.iter().try_for_each(|&weight| check::non_negative("a class's weight", weight))?;
+        Ok(Self { class_weights: weights.into(), ..self })
+    }
+
     /// The network as trained so far.
     pub fn network(&self) -> &Network<T> {
-        self.backend.network()
+        self.whole.as_ref().unwrap_or_else(|| self.backend.network())
     }
 
     /// Steps in an epoch.
@@ -129,6 +148,7 @@ impl<T: Real> Trainer<T> {
         View::new(1, self.state().moments.len(), &state.moments)?.validate("optimiser state")?;
         let (moments, perturbations) = state.moments.split_at(self.backend.moments().len());
         self.backend.store(network.values(), moments)?;
+        self.update_whole();
         if let Some(adversary) = &mut self.adversary {
             adversary.perturbations.values_mut().copy_from_slice(perturbations);
         }
@@ -171,7 +191,10 @@ impl<T: Real> Trainer<T> {
             }
         });
         // Earlier steps may be only on the device, and the caller may yet save them.
-        let outcome = outcome.inspect_err(|_| _ = self.backend.fetch())?;
+        let outcome = outcome.inspect_err(|_| {
+            _ = self.backend.fetch();
+            self.update_whole();
+        })?;
         self.loss += self.running_share() * (outcome.loss - self.loss);
         if self.step + 1 == self.total_steps() {
             self.check_loss(self.loss, ENDED_BADLY)?;
@@ -187,6 +210,9 @@ impl<T: Real> Trainer<T> {
         check::size("samples", self.batches.samples, source.count())?;
         check::size("labels", self.batches.samples, labels.len())?;
 
+        let shape = self.recipe.shrink.shape(input, self.step, steps);
+        self.take_images_of(shape)?;
+
         let indices = self.batches.indices(self.step);
         let (rows, whole) = (self.team.share(indices.len()), indices.len());
         let samples = batches::read(source, &indices[rows.clone()])?;
@@ -194,20 +220,44 @@ impl<T: Real> Trainer<T> {
         self.network().check_samples(samples.view())?;
         self.network().check_labels(&labels, rows.len())?;
         let offsets = self.adversary.as_ref().map(|adversary| adversary.offsets(rows.start));
+        let offsets = offsets.map(|offsets| resized(offsets, input, shape));
+        let augment = self.recipe.augment.resized(input, shape);
+        let warps = self.batches.warps(augment, shape, self.step, rows.clone());
         self.backend.load(Batch {
-            samples: samples.view(),
-            warps: &self.batches.warps(self.recipe.augment, source, self.step, rows.clone()),
+            samples: resized(samples, input, shape).view(),
+            warps: &warps,
             offsets: offsets.as_ref().map(Matrix::view),
             labels: &labels,
+            class_weights: &self.class_weights,
             step: self.settings(),
         })?;
 
         let outcome = self.descend(rows.len() as f64 / whole as f64)?;
         if let Some(adversary) = &mut self.adversary {
-            let gradient = self.backend.read(Reading::InputGradient)?;
+            let gradient = resized(self.backend.read(Reading::InputGradient)?, shape, input);
             adversary.ascend(gradient.view(), rows.start, &*self.team)?;
         }
         Ok(outcome)
+    }
+
+    /// Moves the run to a backend for images of this shape, unless it is there.
+    fn take_images_of(&mut self, shape: Shape) -> Result<()> {
+        if self.backend.network().architecture().input == shape {
+            return Ok(());
+        }
+        self.backend.fetch()?;
+        let (input, network) = (self.network().architecture().input, self.backend.network());
+        let mut backend = self.backend.open(network.with_input(shape)?)?;
+        backend.store(network.values(), self.backend.moments())?;
+        self.whole = (shape != input).then(|| network.with_input(input)).transpose()?;
+        self.backend = backend;
+        Ok(())
+    }
+
+    fn update_whole(&mut self) {
+        if let Some(whole) = &mut self.whole {
+            whole.values.copy_from_slice(self.backend.network().values());
+        }
     }
 
     /// Steps on the loaded samples, which are this `share` of the team's batch.
@@ -235,22 +285,25 @@ impl<T: Real> Trainer<T> {
     /// Brings the network to the host, with the same running statistics on every rank.
     fn settle(&mut self) -> Result<()> {
         self.backend.fetch()?;
-        if self.team.size() == 1 {
-            return Ok(());
+        if self.team.size() > 1 {
+            let mut values = self.backend.network().values().to_vec();
+            let statistics = &mut values[self.network().plan.classifier.end..];
+            self.team.sum(statistics)?;
+            statistics.iter_mut().for_each(|sum| *sum /= T::of(self.team.size() as f64));
+            let moments = self.backend.moments().to_vec();
+            self.backend.store(&values, &moments)?;
         }
-        let mut values = self.network().values().to_vec();
-        let statistics = &mut values[self.network().plan.classifier.end..];
-        self.team.sum(statistics)?;
-        statistics.iter_mut().for_each(|sum| *sum /= T::of(self.team.size() as f64));
-        let moments = self.backend.moments().to_vec();
-        self.backend.store(&values, &moments)
+        self.update_whole();
+        Ok(())
     }
 
     fn settings(&self) -> Step {
-        let Recipe { rate, schedule, warmup, penalty, reconstruction, .. } = self.recipe;
+        let Recipe { rate, muon, schedule, warmup, penalty, reconstruction, .. } = self.recipe;
+        let factor = schedule.factor(self.step, self.total_steps(), warmup);
         Step {
             number: self.step,
-            rate: rate * schedule.factor(self.step, self.total_steps(), warmup),
+            rate: rate * factor,
+            atom_rate: muon.map_or(rate, |muon| muon.rate) * factor,
             penalty: penalty / self.batches.samples as f64,
             reconstruction,
             statistics_share: self.running_share(),
@@ -277,5 +330,20 @@ impl<T: Real> Trainer<T> {
 }
 
 fn purpose(recipe: &Recipe) -> Purpose {
-    Purpose::Training { optimiser: recipe.optimiser, momentum: recipe.momentum }
+    Purpose::Training { optimiser: recipe.optimiser, momentum: recipe.momentum, muon: recipe.muon }
+}
+
+/// Refuses, before any step, a network that cannot take the smaller images.
+fn check_shrinking(shrink: Shrink, architecture: &Architecture) -> Result<()> {
+    for input in shrink.shapes(architecture.input) {
+        let averages = architecture.pooling == Pooling::Average;
+        check::that(averages, "pooling", "flatten", "average, to shrink the images")?;
+        let sides = architecture.input.positions() > 1;
+        check::that(sides, "shrink", "set", "left out for samples without height or width")?;
+        if let Err(error) = (Architecture { input, ..architecture.clone() }).parts() {
+            let fits = format_args!("left out, as the layers do not fit its {input} ({error})");
+            return check::that(false, "shrink", "set", fits);
+        }
+    }
+    Ok(())
 }

@@ -1,8 +1,8 @@
 //! One layer on its own.
 
 use crate::Layer;
-use crate::backend::{Taps, unconverged};
-use crate::cpu::{Filters, Tensor};
+use crate::backend::unconverged;
+use crate::cpu::{Convolution, Scratch, Solver, Tensor};
 use deepdict_coders::layer::Stop;
 use deepdict_core::{Matrix, Real, Result, Shape, View, check};
 
@@ -12,11 +12,10 @@ use deepdict_core::{Matrix, Real, Result, Shape, View, check};
 /// Neither batch norm nor a ReLU follows, and the atoms may have any length.
 #[derive(Debug)]
 pub struct WindowCoder<T = f32> {
-    filters: Filters<T>,
-    taps: Taps,
+    convolution: Convolution<T>,
+    solver: Solver<T>,
     input: Shape,
-    output: Shape,
-    tolerance: f64,
+    scratch: Scratch<T>,
 }
 
 impl<T: Real> WindowCoder<T> {
@@ -29,8 +28,10 @@ impl<T: Real> WindowCoder<T> {
         atoms.validate("atoms")?;
         check::size("atoms", layer.atoms, atoms.rows())?;
         check::size("features of an atom", window.taps() * input.channels, atoms.columns())?;
-        let (filters, taps) = (Filters::new(layer, atoms), Taps::new(window, input, output));
-        Ok(Self { filters, taps, input, output, tolerance })
+        let mut convolution = Convolution::new(window, input, output);
+        convolution.set_atoms(atoms);
+        let solver = Solver::new(layer, atoms, Stop::Each(tolerance));
+        Ok(Self { convolution, solver, input, scratch: Scratch::default() })
     }
 
     /// Takes one image in each row, and gives one image of codes in each row.
@@ -39,9 +40,8 @@ impl<T: Real> WindowCoder<T> {
         check::size("values in an image", self.input.size(), images.columns())?;
         let (mut input, mut codes) = (Tensor::default(), Tensor::default());
         input.upload(images, self.input);
-        codes.reset(self.output, images.rows());
-        let effort = self.filters.apply(&self.taps, Stop::Each(self.tolerance), &input, &mut codes);
-        if effort.unconverged > 0 {
+        self.convolution.apply((&input).into(), &mut codes, &self.scratch);
+        if self.solver.encode(&mut codes).unconverged > 0 {
             return Err(unconverged());
         }
         Ok(codes.download())

@@ -12,7 +12,8 @@ impl Kernel<f64> for Solve<'_> {
 
     fn run<L: Lanes<f64>>(self, lanes: L) -> Self::Output {
         let Self(dictionary, signals, upstream) = self;
-        let (solver, stop) = (LaneSolver::new(dictionary.atoms(), 0.05), Stop::Together(0.01));
+        let (solver, stop) =
+            (LaneSolver::for_layer(dictionary.atoms(), 0.05, 0.01), Stop::Together(0.01));
         let mut correlations = linalg::product(dictionary.atoms(), signals.t());
         let mut upstream = upstream.transposed();
         let [mut codes, mut beta] = [(); 2].map(|()| Matrix::zeros(ATOMS, L::WIDTH));

@@ -11,21 +11,28 @@ use std::ops::Range;
 impl Resident {
     /// The kernels' `Step`, in training.
     pub fn step_words(&self, step: Step) -> Option<[f32; STEP_WORDS]> {
-        let Purpose::Training { optimiser, momentum } = self.purpose else { return None };
+        let Purpose::Training { optimiser, momentum, .. } = self.purpose else { return None };
         let rate = match optimiser {
             Method::Adam => step.rate * adam_correction(momentum, step.number),
             Method::Sgd => step.rate,
         };
         let classifier_rate = rate * self.network.plan().head.rate_share(optimiser);
         let square_scale = adam_correction(ADAM_SQUARE_DECAY, step.number);
-        let Step { penalty, reconstruction, statistics_share, .. } = step;
-        let words =
-            [rate, classifier_rate, square_scale, penalty, reconstruction, statistics_share];
+        let Step { atom_rate, penalty, reconstruction, statistics_share, .. } = step;
+        let words = [
+            rate,
+            classifier_rate,
+            atom_rate,
+            square_scale,
+            penalty,
+            reconstruction,
+            statistics_share,
+        ];
         Some(words.map(|value| value as f32))
     }
 
     pub fn descend(&self, queue: &mut Queue) {
-        let Purpose::Training { optimiser, momentum } = self.purpose else { return };
+        let Purpose::Training { optimiser, momentum, muon } = self.purpose else { return };
         let (plan, adam, momentum) =
             (self.network.plan(), optimiser == Method::Adam, momentum as f32);
         let NetworkBuffers { values, gradient, moments, step, status, .. } = self.buffers;
@@ -35,11 +42,14 @@ impl Resident {
                 gradient.words, adam, momentum, step, status,
                 part.start, part.end, part.start + weights);
         };
-        queue.branches(&plan.layers, |queue, layer| {
-            launch!(queue, DESCEND_ATOMS, layer.layer.atoms;
-                values, gradient, moments,
-                gradient.words, adam, momentum, step, status,
-                layer.atoms.start, layer.features());
+        queue.branches(plan.layers.iter().enumerate(), |queue, (index, layer)| {
+            match muon {
+                Some(muon) => self.muon_step(queue, index, muon),
+                None => launch!(queue, DESCEND_ATOMS, layer.layer.atoms;
+                    values, gradient, moments,
+                    gradient.words, adam, momentum, step, status,
+                    layer.atoms.start, layer.features()),
+            }
             plain(queue, &layer.norm, 0);
         });
         plain(queue, &plan.classifier, plan.head.weights());

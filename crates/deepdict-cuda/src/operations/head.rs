@@ -36,7 +36,7 @@ impl Resident {
         if self.training() {
             launch!(queue, DIFFERENTIATE_LOSS, warps(self.samples);
                 batch.output_slopes, batch.losses, batch.outputs,
-                batch.labels, self.samples, head.classes, head.loss as usize);
+                batch.labels, batch.loss_weights, self.samples, head.classes, head.loss as usize);
             launch!(queue, TOTAL_LOSS, 1;
                 buffers.status, batch.losses, self.samples,
                 parameters, head.weights(), buffers.step);

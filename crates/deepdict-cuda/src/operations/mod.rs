@@ -3,6 +3,7 @@
 mod descent;
 mod head;
 mod layer;
+mod muon;
 mod products;
 
 use crate::buffers::{BatchBuffers, NetworkBuffers, Tensor};

@@ -1,10 +1,13 @@
 //! The CPU's side of [`Backend`].
 
-use super::{Filters, Tensor, channels, converged, descend, outer_products};
-use crate::backend::{Backend, Batch, Outcome, Purpose, Reading, Routine, Step, Taps};
+use super::{
+    Activation, ChannelMap, Convolution, Scratch, Solver, Tensor, channels, converged,
+    cross_products, descend,
+};
+use crate::backend::{Backend, Batch, Outcome, Purpose, Reading, Routine, Step};
 use crate::norm::Moments;
 use crate::plan::LayerPlan;
-use crate::{Kind, Network};
+use crate::{Kind, Muon, Network};
 use deepdict_coders::layer::{Stop, finish_atom_gradient};
 use deepdict_core::optimise::Optimiser;
 use deepdict_core::{Matrix, Real, Result, View, linalg};
@@ -13,31 +16,44 @@ use rayon::prelude::*;
 /// What one layer's forward pass leaves for its backward pass.
 #[derive(Debug)]
 struct Trace<T> {
-    forward: Taps,
-    backward: Taps,
+    forward: Convolution<T>,
+    backward: Convolution<T>,
+    /// Present once the backend is prepared.
+    solver: Option<Solver<T>>,
     codes: Tensor<T>,
     moments: Moments,
+    affine: ChannelMap<T>,
     /// BᵀA, in a coding layer in training.
     cross: Matrix<T>,
+}
+
+impl<T> Trace<T> {
+    fn output(&self) -> Activation<'_, T> {
+        Activation { values: &self.codes, affine: Some(&self.affine) }
+    }
+
+    fn solver(solver: &Option<Solver<T>>) -> &Solver<T> {
+        solver.as_ref().expect("a backend is prepared before any pass")
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct CpuBackend<T> {
     network: Network<T>,
+    purpose: Purpose,
     /// Present in training.
-    optimiser: Option<Optimiser<T>>,
+    optimiser: Option<(Optimiser<T>, Option<Muon>)>,
     gradient: Vec<T>,
-    /// Each layer's filters, and their transpose. The first layer's is made only when it is used,
-    /// as plain training needs no gradient of the input.
-    filters: Vec<(Filters<T>, Option<Filters<T>>)>,
     traces: Vec<Trace<T>>,
-    /// Each layer's input, then the last layer's output.
+    /// Each layer's input, then the last layer's output. Those that [`input`] passes by stay empty.
     activations: Vec<Tensor<T>>,
     /// The gradient of `activations[i]` is at `i % 2`.
     slopes: [Tensor<T>; 2],
+    scratch: Scratch<T>,
     features: Matrix<T>,
     output_slopes: Matrix<T>,
     labels: Vec<u32>,
+    class_weights: Vec<f64>,
     step: Step,
     outcome: Outcome,
 }
@@ -47,33 +63,37 @@ impl<T: Real> CpuBackend<T> {
         let (layers, parameters) = (&network.plan.layers, network.plan.classifier.end);
         let optimiser = match purpose {
             Purpose::Evaluation => None,
-            Purpose::Training { optimiser, momentum } => {
-                Some(Optimiser::new(optimiser, momentum, parameters))
+            Purpose::Training { optimiser, momentum, muon } => {
+                Some((Optimiser::new(optimiser, momentum, parameters), muon))
             }
         };
         let training = optimiser.is_some();
         let trace = |plan: &LayerPlan| {
             let crossed = training && plan.layer.kind == Kind::Coding;
             let atoms = if crossed { plan.layer.atoms } else { 0 };
-            let forward = plan.taps();
+            let window = plan.layer.sliding_window();
             Trace {
-                backward: forward.transposed(),
-                forward,
+                forward: Convolution::new(window, plan.input, plan.output),
+                backward: Convolution::transposed(window, plan.input, plan.output),
+                solver: None,
                 codes: Tensor::default(),
                 moments: Moments::from_running(&network.values[plan.statistics.clone()]),
+                affine: ChannelMap::default(),
                 cross: Matrix::zeros(atoms, atoms),
             }
         };
         Self {
+            purpose,
             optimiser,
             gradient: vec![T::zero(); if training { parameters } else { 0 }],
-            filters: Vec::new(),
             traces: layers.iter().map(trace).collect(),
             activations: (0..=layers.len()).map(|_| Tensor::default()).collect(),
             slopes: Default::default(),
+            scratch: Scratch::default(),
             features: Matrix::zeros(0, 0),
             output_slopes: Matrix::zeros(0, 0),
             labels: Vec::new(),
+            class_weights: Vec::new(),
             step: Step::default(),
             outcome: Outcome::default(),
             network,
@@ -86,17 +106,34 @@ impl<T: Real> CpuBackend<T> {
     }
 }
 
-fn transposed<T: Real>(plan: &LayerPlan, values: &[T]) -> Filters<T> {
-    Filters::transposed(plan.atoms_in(values), plan.input.channels)
+/// The input of a layer that comes after the `earlier` ones, and has this `convolution`.
+fn input<'a, T: Real>(
+    earlier: &'a [Trace<T>],
+    convolution: &Convolution<T>,
+    activations: &'a [Tensor<T>],
+) -> Activation<'a, T> {
+    match earlier.last() {
+        Some(before) if convolution.activates() => before.output(),
+        _ => (&activations[earlier.len()]).into(),
+    }
+}
+
+/// The gradients of a layer's input and of its output.
+fn around<T>([even, odd]: &mut [Tensor<T>; 2], layer: usize) -> [&mut Tensor<T>; 2] {
+    if layer.is_multiple_of(2) { [even, odd] } else { [odd, even] }
 }
 
 impl<T: Real> Backend<T> for CpuBackend<T> {
+    fn open(&self, network: Network<T>) -> Result<Box<dyn Backend<T>>> {
+        Ok(Box::new(Self::new(network, self.purpose)))
+    }
+
     fn network(&self) -> &Network<T> {
         &self.network
     }
 
     fn moments(&self) -> &[T] {
-        self.optimiser.as_ref().map_or(&[], Optimiser::moments)
+        self.optimiser.as_ref().map_or(&[], |(optimiser, _)| optimiser.moments())
     }
 
     fn fetch(&mut self) -> Result<()> {
@@ -105,7 +142,7 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
 
     fn store(&mut self, values: &[T], moments: &[T]) -> Result<()> {
         self.network.values.copy_from_slice(values);
-        if let Some(optimiser) = &mut self.optimiser {
+        if let Some((optimiser, _)) = &mut self.optimiser {
             optimiser.moments_mut().copy_from_slice(moments);
         }
         for (trace, plan) in self.traces.iter_mut().zip(&self.network.plan.layers) {
@@ -115,9 +152,9 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
     }
 
     fn load(&mut self, batch: Batch<T>) -> Result<()> {
-        let Batch { samples, warps, offsets, labels, step } = batch;
+        let Batch { samples, warps, offsets, labels, class_weights, step } = batch;
         let shape = self.network.architecture().input;
-        (self.labels, self.step) = (labels.to_vec(), step);
+        (self.labels, self.class_weights, self.step) = (labels.into(), class_weights.into(), step);
         if warps.is_empty() && offsets.is_none() {
             self.activations[0].upload(samples, shape);
             return Ok(());
@@ -146,32 +183,37 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
     }
 
     fn prepare(&mut self) -> Result<()> {
-        let Network { plan, values, .. } = &self.network;
-        let prepare = |(layer, plan): (usize, &LayerPlan)| {
-            let forward = Filters::new(&plan.layer, plan.atoms_in(values));
-            (forward, (layer > 0).then(|| transposed(plan, values)))
-        };
-        self.filters = plan.layers.par_iter().with_max_len(1).enumerate().map(prepare).collect();
+        let (stop, Network { plan, values, .. }) = (self.stop(), &self.network);
+        // The widest layers tend to come last, and should start first.
+        let layers = self.traces.par_iter_mut().zip(&plan.layers).rev().with_max_len(1);
+        layers.for_each(|(Trace { forward, backward, solver, .. }, plan)| {
+            let atoms = plan.atoms_in(values);
+            [forward, backward].into_par_iter().for_each(|it| it.set_atoms(atoms));
+            *solver = Some(Solver::new(&plan.layer, atoms, stop));
+        });
         Ok(())
     }
 
     fn encode(&mut self, layer: usize) -> Result<()> {
-        let (stop, input) = (self.stop(), &self.activations[layer]);
-        let Trace { forward, codes, .. } = &mut self.traces[layer];
-        codes.reset(self.network.plan.layers[layer].output, input.count);
-        converged(self.filters[layer].0.apply(forward, stop, input, codes), layer)
+        let (earlier, rest) = self.traces.split_at_mut(layer);
+        let Trace { forward, solver, codes, .. } = &mut rest[0];
+        forward.apply(input(earlier, forward, &self.activations), codes, &self.scratch);
+        converged(Trace::solver(solver).encode(codes), layer)
     }
 
     fn normalise(&mut self, layer: usize) -> Result<()> {
         let Network { plan, values, .. } = &mut self.network;
-        let (plan, Trace { codes, moments, .. }) = (&plan.layers[layer], &mut self.traces[layer]);
+        let (plan, Trace { codes, moments, affine, .. }) =
+            (&plan.layers[layer], &mut self.traces[layer]);
         if self.optimiser.is_some() && plan.layer.batch_norm {
             let sums = channels::sums(codes, codes);
             *moments = Moments::from_sums(&sums, codes.count * plan.output.positions());
             moments.blend_into(&mut values[plan.statistics.clone()], self.step.statistics_share);
         }
-        let (affine, relu) = (moments.affine(plan, values), plan.layer.kind == Kind::Convolution);
-        channels::normalise(codes, &affine, relu, &mut self.activations[layer + 1]);
+        *affine = moments.affine(plan, values);
+        if !self.traces.get(layer + 1).is_some_and(|next| next.forward.activates()) {
+            self.traces[layer].output().write(&mut self.activations[layer + 1]);
+        }
         Ok(())
     }
 
@@ -187,8 +229,9 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
         let slopes = if self.optimiser.is_some() {
             let (features, penalty) = (self.features.view(), self.step.penalty);
             let gradient = &mut self.gradient[plan.classifier.clone()];
-            let (loss, slopes) =
-                head.differentiate(parameters, features, &self.labels, penalty, gradient)?;
+            let (labels, weights) = (&self.labels, &self.class_weights);
+            let (loss, slopes) = head
+                .differentiate_weighted(parameters, features, labels, weights, penalty, gradient)?;
             self.outcome.loss = loss;
             slopes
         } else {
@@ -201,44 +244,48 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
     }
 
     fn adjoint(&mut self, layer: usize) -> Result<()> {
-        let (stop, values) = (self.stop(), &self.network.values);
+        let values = &self.network.values;
         let (plan, slopes) = (&self.network.plan.layers[layer], &mut self.slopes[(layer + 1) % 2]);
-        let Trace { codes, moments, .. } = &self.traces[layer];
-        if plan.layer.kind == Kind::Convolution {
-            channels::relu_backward(&self.activations[layer + 1], slopes);
+        let trace @ Trace { solver, codes, moments, affine, .. } = &self.traces[layer];
+        if affine.relu {
+            trace.output().relu_backward(slopes);
         }
         let coefficients = if self.optimiser.is_some() && plan.layer.batch_norm {
             let (sums, norm) = (channels::sums(slopes, codes), plan.norm.clone());
             let count = codes.count * plan.output.positions();
             moments.backward(&values[norm.clone()], &sums, count, &mut self.gradient[norm])
         } else {
-            let fixed = moments.affine(plan, values).into_iter();
-            fixed.map(|[factor, _]| [factor, T::zero(), T::zero()]).collect()
+            affine.coefficients.iter().map(|&[factor, _]| [factor, T::zero(), T::zero()]).collect()
         };
-        converged(self.filters[layer].0.adjoint(&coefficients, stop, codes, slopes), layer)
+        converged(Trace::solver(solver).adjoint(&coefficients, codes, slopes), layer)
     }
 
     fn propagate(&mut self, layer: usize) -> Result<()> {
-        let (stop, [even, odd]) = (self.stop(), self.slopes.each_mut());
-        let (below, slopes) = if layer.is_multiple_of(2) { (even, odd) } else { (odd, even) };
-        let (plan, values) = (&self.network.plan.layers[layer], &self.network.values);
-        below.reset(plan.input, slopes.count);
-        let filters = self.filters[layer].1.get_or_insert_with(|| transposed(plan, values));
-        filters.apply(&self.traces[layer].backward, stop, slopes, below);
+        let [below, slopes] = around(&mut self.slopes, layer);
+        self.traces[layer].backward.apply((&*slopes).into(), below, &self.scratch);
         Ok(())
     }
 
-    fn sum_products(&mut self, layer: usize) -> Result<()> {
-        let (plan, slopes) = (&self.network.plan.layers[layer], &mut self.slopes[(layer + 1) % 2]);
-        let Trace { forward, codes, cross, .. } = &mut self.traces[layer];
+    fn sum_products(&mut self, layer: usize, propagating: bool) -> Result<()> {
+        let (plan, [below, slopes]) =
+            (&self.network.plan.layers[layer], around(&mut self.slopes, layer));
+        let (earlier, rest) = self.traces.split_at_mut(layer);
+        let Trace { backward, codes, cross, .. } = &mut rest[0];
+        let mut below = propagating.then_some(below);
         if plan.layer.kind == Kind::Coding {
-            let pull = T::of(-self.step.reconstruction / plan.entries(codes.count));
-            slopes.add_scaled(pull, codes);
-            outer_products(slopes, &Taps::identity(), codes, cross.values_mut());
-            slopes.add_scaled(pull, codes);
+            let weight = T::of(-self.step.reconstruction / plan.entries(codes.count));
+            // The reconstruction term changes B for the atoms alone.
+            if let Some(below) = below.take_if(|_| !weight.is_zero()) {
+                backward.apply((&*slopes).into(), below, &self.scratch);
+            }
+            slopes.add_scaled(weight, codes);
+            let tolerance = self.network.architecture().tolerance;
+            cross_products([slopes, codes], tolerance, cross, &self.scratch);
+            slopes.add_scaled(weight, codes);
         }
         let gradient = &mut self.gradient[plan.atoms.clone()];
-        outer_products(slopes, forward, &self.activations[layer], gradient);
+        let input = input(earlier, backward, &self.activations);
+        backward.sum_products(slopes, input, gradient, below, &self.scratch);
         Ok(())
     }
 
@@ -272,7 +319,11 @@ impl<T: Real> Backend<T> for CpuBackend<T> {
 
     fn read(&mut self, what: Reading) -> Result<Matrix<T>> {
         Ok(match what {
-            Reading::Input(layer) => self.activations[layer].download(),
+            Reading::Input(0) => self.activations[0].download(),
+            Reading::Input(layer) => {
+                self.traces[layer - 1].output().write(&mut self.activations[layer]);
+                self.activations[layer].download()
+            }
             Reading::Codes(layer) => self.traces[layer].codes.download(),
             Reading::Features => self.features.clone(),
             Reading::Outputs => self.network.classify(self.features.view())?,

@@ -47,26 +47,79 @@ impl<T: Real> Kernel<T> for Sums<'_, T> {
     }
 }
 
-/// `output = factor·code + offset` with each channel's coefficients, then a ReLU if asked.
-pub(crate) fn normalise<T: Real>(
-    codes: &Tensor<T>,
-    affine: &[[T; 2]],
-    relu: bool,
-    output: &mut Tensor<T>,
-) {
-    output.reset(codes.shape, codes.count);
-    let floor = if relu { T::zero() } else { T::neg_infinity() };
-    for_tiles(output, &Affine { codes, affine, floor, occupied: codes.occupied() });
+/// From a layer's codes to its output: `factor·code + offset` in each channel, then any ReLU.
+#[derive(Debug, Default)]
+pub(crate) struct ChannelMap<T> {
+    pub coefficients: Vec<[T; 2]>,
+    pub relu: bool,
 }
 
-struct Affine<'a, T> {
-    codes: &'a Tensor<T>,
-    affine: &'a [[T; 2]],
-    floor: T,
-    occupied: Vec<T>,
+/// One channel of a [`ChannelMap`]. It gives zero in the lanes that hold no sample.
+#[derive(Clone, Copy)]
+pub(super) struct LaneMap<V> {
+    factor: V,
+    offset: V,
+    floor: V,
 }
 
-impl<T: Real> TileWork<T> for Affine<'_, T> {
+impl<T: Real> ChannelMap<T> {
+    /// A channel's map, for the lanes that are `occupied`. Without one, values stay as they are.
+    #[inline(always)]
+    pub(super) fn of_channel<L: Lanes<T>>(
+        affine: Option<&Self>,
+        lanes: L,
+        channel: usize,
+        occupied: L::Vector,
+    ) -> LaneMap<L::Vector> {
+        let coefficients = affine.and_then(|it| it.coefficients.get(channel));
+        let [factor, offset] = coefficients.copied().unwrap_or([T::one(), T::zero()]);
+        let floor = if affine.is_some_and(|it| it.relu) { T::zero() } else { T::neg_infinity() };
+        LaneMap {
+            factor: lanes.mul(occupied, lanes.splat(factor)),
+            offset: lanes.mul(occupied, lanes.splat(offset)),
+            floor: lanes.splat(floor),
+        }
+    }
+}
+
+impl<V> LaneMap<V> {
+    #[inline(always)]
+    pub fn apply<T, L: Lanes<T, Vector = V>>(self, lanes: L, code: V) -> V {
+        lanes.max(self.floor, lanes.mul_add(code, self.factor, self.offset))
+    }
+}
+
+/// A layer's input. Winograd's transform applies the [`ChannelMap`] of the layer before as it reads the
+/// codes, so that layer's output is never stored.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Activation<'a, T> {
+    pub values: &'a Tensor<T>,
+    pub affine: Option<&'a ChannelMap<T>>,
+}
+
+impl<'a, T> From<&'a Tensor<T>> for Activation<'a, T> {
+    fn from(values: &'a Tensor<T>) -> Self {
+        Self { values, affine: None }
+    }
+}
+
+impl<T: Real> Activation<'_, T> {
+    /// Stores what it stands for.
+    pub fn write(self, output: &mut Tensor<T>) {
+        output.reset(self.values.shape, self.values.count);
+        for_tiles(output, &Activate::<T, false>(self));
+    }
+
+    /// Zeroes a gradient wherever this, the output of a ReLU, is zero.
+    pub fn relu_backward(self, gradient: &mut Tensor<T>) {
+        for_tiles(gradient, &Activate::<T, true>(self));
+    }
+}
+
+/// Writes the activation, or if `MASKING` keeps the values where it is positive.
+struct Activate<'a, T, const MASKING: bool>(Activation<'a, T>);
+
+impl<T: Real, const MASKING: bool> TileWork<T> for Activate<'_, T, MASKING> {
     #[inline(always)]
     fn run<L: Lanes<T>, const P: usize>(
         &self,
@@ -74,27 +127,22 @@ impl<T: Real> TileWork<T> for Affine<'_, T> {
         first: usize,
         values: &mut [L::Vector],
     ) -> Effort {
-        let (channels, floor) = (self.affine.len(), lanes.splat(self.floor));
-        let codes = L::vectors(self.codes.values())[first * channels..].chunks_exact(channels);
-        for (site, (values, codes)) in (first..).zip(values.chunks_exact_mut(channels).zip(codes)) {
-            let occupied = L::vectors(&self.occupied)[site / self.codes.shape.positions()];
-            for ((value, &code), &[factor, offset]) in values.iter_mut().zip(codes).zip(self.affine)
-            {
-                let scaled = lanes.mul_add(code, lanes.splat(factor), lanes.splat(offset));
-                *value = lanes.mul(occupied, lanes.max(floor, scaled));
+        let (Activation { values: codes, affine }, zero) = (self.0, lanes.zero());
+        let channels = codes.shape.channels;
+        let sites = L::vectors(codes.values())[first * channels..].chunks_exact(channels);
+        for (site, (values, site_codes)) in
+            (first..).zip(values.chunks_exact_mut(channels).zip(sites))
+        {
+            let occupied = codes.occupied(lanes, site / codes.shape.positions());
+            for (channel, (value, &code)) in values.iter_mut().zip(site_codes).enumerate() {
+                let output =
+                    ChannelMap::of_channel(affine, lanes, channel, occupied).apply(lanes, code);
+                *value = match MASKING {
+                    true => lanes.select(lanes.greater(output, zero), *value, zero),
+                    false => output,
+                };
             }
         }
         Effort::default()
     }
-}
-
-/// Zeroes the gradient wherever a ReLU's `output` is zero.
-pub(crate) fn relu_backward<T: Real>(output: &Tensor<T>, gradient: &mut Tensor<T>) {
-    let size = SUM_SITES * output.site_size();
-    let tasks = gradient.values_mut().par_chunks_mut(size).zip(output.values().par_chunks(size));
-    tasks.for_each(|(slopes, outputs)| {
-        for (slope, &output) in slopes.iter_mut().zip(outputs) {
-            *slope = if output > T::zero() { *slope } else { T::zero() };
-        }
-    });
 }

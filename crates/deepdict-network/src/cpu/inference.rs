@@ -1,11 +1,11 @@
 //! A forward pass that keeps one layer at a time, and so stays in cache.
 
-use super::{Filters, Tensor, channels, converged};
-use crate::backend::{Reading, Taps};
+use super::{Activation, ChannelMap, Convolution, Scratch, Solver, Tensor, converged};
+use crate::Network;
+use crate::backend::Reading;
 use crate::plan::LayerPlan;
-use crate::{Kind, Network};
 use deepdict_coders::layer::Stop;
-use deepdict_core::{Matrix, Real, Result, Shape, View};
+use deepdict_core::{Matrix, Real, Result, View};
 use rayon::prelude::*;
 
 /// Values of the widest layer in one pass.
@@ -14,9 +14,9 @@ const MOST_SAMPLES_IN_A_PASS: usize = 2048;
 
 #[derive(Debug)]
 struct Stage<T> {
-    filters: Filters<T>,
-    taps: Taps,
-    affine: Vec<[T; 2]>,
+    convolution: Convolution<T>,
+    solver: Solver<T>,
+    affine: ChannelMap<T>,
 }
 
 #[derive(Debug)]
@@ -25,17 +25,22 @@ pub(crate) struct Inference<'a, T> {
     stages: Vec<Stage<T>>,
     activations: Tensor<T>,
     codes: Tensor<T>,
+    scratch: Scratch<T>,
 }
 
 impl<'a, T: Real> Inference<'a, T> {
     pub fn new(network: &'a Network<T>) -> Self {
-        let stage = |plan: &LayerPlan| Stage {
-            filters: Filters::new(&plan.layer, plan.atoms_in(&network.values)),
-            taps: plan.taps(),
-            affine: network.running_affine(plan),
+        let stop = Stop::Each(network.architecture().tolerance);
+        let stage = |plan: &LayerPlan| {
+            let (atoms, window) = (plan.atoms_in(&network.values), plan.layer.sliding_window());
+            let mut convolution = Convolution::new(window, plan.input, plan.output);
+            convolution.set_atoms(atoms);
+            let solver = Solver::new(&plan.layer, atoms, stop);
+            Stage { convolution, solver, affine: network.running_affine(plan) }
         };
-        let stages = network.plan.layers.par_iter().map(stage).collect();
-        Self { network, stages, activations: Tensor::default(), codes: Tensor::default() }
+        let stages = network.plan.layers.par_iter().with_max_len(1).map(stage).collect();
+        let (activations, codes, scratch) = Default::default();
+        Self { network, stages, activations, codes, scratch }
     }
 
     /// The number of samples that [`Self::run`] is fastest with.
@@ -43,7 +48,7 @@ impl<'a, T: Real> Inference<'a, T> {
         let Network { plan, .. } = self.network;
         let sizes = plan.layers.iter().map(|plan| plan.input.size().max(plan.output.size()));
         let samples = PASS_VALUES / sizes.max().unwrap_or(1);
-        samples.clamp(1, MOST_SAMPLES_IN_A_PASS).next_multiple_of(self.codes.width)
+        (samples.min(MOST_SAMPLES_IN_A_PASS) / self.codes.width).max(1) * self.codes.width
     }
 
     /// Runs as many layers as `what` needs. It is a layer's codes or output, or comes after them.
@@ -59,8 +64,7 @@ impl<'a, T: Real> Inference<'a, T> {
             if 4 * samples.rows() <= self.codes.width {
                 self.by_positions(samples, layers)?;
             } else {
-                self.activations.upload(samples, network.architecture().input);
-                (0..layers).try_for_each(|index| self.layer(index, None))?;
+                self.by_samples(samples, layers)?;
             }
             let features = || self.activations.pool(network.architecture().pooling);
             match what {
@@ -75,27 +79,35 @@ impl<'a, T: Real> Inference<'a, T> {
         })
     }
 
-    /// Advances `activations` by a layer. `gathered` says that each sample is one whole window.
-    fn layer(&mut self, index: usize, gathered: Option<&Taps>) -> Result<()> {
-        let (stage, plan) = (&self.stages[index], &self.network.plan.layers[index]);
-        let shape = if gathered.is_some() { Shape::flat(plan.layer.atoms) } else { plan.output };
-        let (taps, stop) =
-            (gathered.unwrap_or(&stage.taps), Stop::Each(self.network.architecture().tolerance));
-        self.codes.reset(shape, self.activations.count);
-        converged(stage.filters.apply(taps, stop, &self.activations, &mut self.codes), index)?;
-        let relu = plan.layer.kind == Kind::Convolution;
-        channels::normalise(&self.codes, &stage.affine, relu, &mut self.activations);
+    /// Leaves the last layer's codes in `codes`, and its output in `activations`.
+    fn by_samples(&mut self, samples: View<T>, layers: usize) -> Result<()> {
+        let Self { network, stages, activations, codes, scratch } = self;
+        activations.upload(samples, network.architecture().input);
+        let mut affine = None;
+        for (index, stage) in stages[..layers].iter().enumerate() {
+            stage.convolution.apply(Activation { values: activations, affine }, codes, scratch);
+            converged(stage.solver.encode(codes), index)?;
+            let next = stages[..layers].get(index + 1);
+            affine = next.filter(|next| next.convolution.activates()).map(|_| &stage.affine);
+            match affine {
+                Some(_) => std::mem::swap(activations, codes),
+                None => {
+                    Activation { values: codes, affine: Some(&stage.affine) }.write(activations)
+                }
+            }
+        }
         Ok(())
     }
 
     /// A few samples would leave most lanes empty, so their positions fill the lanes instead.
     fn by_positions(&mut self, samples: View<T>, layers: usize) -> Result<()> {
-        let (mut shape, identity) = (self.network.architecture().input, Taps::identity());
+        let mut shape = self.network.architecture().input;
         let mut images = samples.values().to_vec();
         for (index, plan) in self.network.plan.layers[..layers].iter().enumerate() {
-            let sites = samples.rows() * plan.output.positions();
-            self.activations.gather(&images, plan.input.channels, &self.stages[index].taps, sites);
-            self.layer(index, Some(&identity))?;
+            let Stage { convolution, solver, affine } = &self.stages[index];
+            convolution.apply_by_positions(&images, &mut self.codes, &self.scratch);
+            converged(solver.encode(&mut self.codes), index)?;
+            Activation { values: &self.codes, affine: Some(affine) }.write(&mut self.activations);
             (images, shape) = (self.activations.download().into_values(), plan.output);
         }
         self.activations.upload(View::new(samples.rows(), shape.size(), &images)?, shape);

@@ -6,18 +6,29 @@
 
 mod backend;
 mod channels;
+mod convolution;
+mod cross;
 mod descent;
-mod filters;
+mod direct;
 mod inference;
 mod outer;
+mod rows;
+mod scratch;
+mod slabs;
+mod solve;
 mod tensor;
 mod tiles;
+mod winograd;
 
 pub(crate) use backend::CpuBackend;
+pub(crate) use channels::{Activation, ChannelMap};
+pub(crate) use convolution::Convolution;
+use cross::cross_products;
 use descent::descend;
-pub(crate) use filters::Filters;
 pub(crate) use inference::Inference;
 use outer::outer_products;
+pub(crate) use scratch::Scratch;
+pub(crate) use solve::Solver;
 pub(crate) use tensor::Tensor;
 
 use crate::backend::{Backend, Purpose, Taps, unconverged};

@@ -1,16 +1,15 @@
-//! Sums of outer products over a batch: the BᵀX and BᵀA of the atoms' gradient.
+//! Sums of outer products over a batch: the BᵀX of the atoms' gradient.
 
+use super::slabs::{MOST_SLABS, sum_slabs};
 use super::{Taps, Tensor};
+use deepdict_core::Real;
 use deepdict_core::panels::BLOCK;
 use deepdict_core::simd::{self, Kernel, Lanes};
-use deepdict_core::{Real, linalg};
 use rayon::prelude::*;
 use std::ops::Range;
 
 /// Sites packed at once: enough to pay for summing across lanes, few enough to stay in cache.
 const CHUNK_SITES: usize = 112;
-/// Separate partial sums. More would feed more threads, but each must be stored and added.
-const MOST_SLABS: usize = 16;
 /// Rows of the result in one task.
 const TASK_ROWS: usize = 4 * BLOCK;
 
@@ -28,26 +27,17 @@ pub(crate) fn outer_products<T: Real>(
     // Each entry is summed in the same order however the rows are shared out.
     let enough = slabs >= 4 * rayon::current_num_threads();
     let rows = if enough { 4 * TASK_ROWS } else { TASK_ROWS };
-    let partials: Vec<Vec<T>> = (0..slabs)
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|slab| {
-            let mut partial = vec![T::zero(); out.len()];
-            let tasks = partial.par_chunks_mut(rows * columns).with_max_len(1).enumerate();
-            tasks.for_each(|(task, out)| {
-                let sites = slab * slab_sites..sites.min((slab + 1) * slab_sites);
-                T::dispatch(Outer { left, taps, right, sites, first_row: task * rows, out });
-            });
-            partial
-        })
-        .collect();
-    const PIECE: usize = 4096;
-    out.par_chunks_mut(PIECE).enumerate().for_each(|(piece, out)| {
-        out.fill(T::zero());
-        partials
-            .iter()
-            .for_each(|partial| linalg::add_scaled(out, T::one(), &partial[piece * PIECE..]));
+    let partials = (0..slabs).into_par_iter().map(|slab| {
+        let mut partial = vec![T::zero(); left.shape.channels * columns];
+        let tasks = partial.par_chunks_mut(rows * columns).with_max_len(1).enumerate();
+        tasks.for_each(|(task, out)| {
+            let sites = slab * slab_sites..sites.min((slab + 1) * slab_sites);
+            T::dispatch(Outer { left, taps, right, sites, first_row: task * rows, out });
+        });
+        partial
     });
+    let sums = sum_slabs(partials);
+    out.copy_from_slice(&sums);
 }
 
 struct Outer<'a, T> {

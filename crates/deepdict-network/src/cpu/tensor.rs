@@ -2,7 +2,7 @@
 
 use super::Taps;
 use crate::Pooling;
-use deepdict_core::simd::{self, Aligned};
+use deepdict_core::simd::{self, Aligned, Lanes};
 use deepdict_core::{Matrix, Real, Shape, View, linalg};
 use rayon::prelude::*;
 
@@ -50,11 +50,13 @@ impl<T: Real> Tensor<T> {
         &mut self.storage[..size]
     }
 
-    /// For each group, one in the lanes that hold a sample and zero in the others.
-    pub fn occupied(&self) -> Vec<T> {
-        let mut lanes = vec![T::one(); self.count];
-        lanes.resize(self.count.next_multiple_of(self.width), T::zero());
-        lanes
+    /// One in the lanes of a group that hold a sample, and zero in the others.
+    #[inline(always)]
+    pub fn occupied<L: Lanes<T>>(&self, lanes: L, group: usize) -> L::Vector {
+        let mut ones = [lanes.splat(T::one())];
+        let values: &mut [T] = bytemuck::cast_slice_mut(&mut ones);
+        values.iter_mut().skip(self.count - group * L::WIDTH).for_each(|lane| *lane = T::zero());
+        ones[0]
     }
 
     /// Adds a multiple of a tensor of the same size.

@@ -7,12 +7,17 @@ use deepdict_core::simd::{Kernel, Lanes};
 use rayon::prelude::*;
 
 /// Sites in one parallel task, at most.
-const TASK_SITES: usize = 16;
+const TASK_SITES: usize = 64;
 /// A multiple of every instruction set's tile.
 const TILE_SITES: usize = 4;
 
 /// Work on consecutive sites of a tensor, `P` at a time.
-pub(super) trait TileWork<T>: Sync {
+pub(super) trait TileWork<T: Real>: Sync {
+    /// Chooses the instructions.
+    fn dispatch<K: Kernel<T>>(kernel: K) -> K::Output {
+        T::dispatch(kernel)
+    }
+
     /// Fills or updates `values`, which start at site `first`.
     fn run<L: Lanes<T>, const P: usize>(
         &self,
@@ -43,14 +48,14 @@ impl<T: Real, W: TileWork<T>> Kernel<T> for Task<'_, T, W> {
 }
 
 /// Runs `work` over all of `tensor`, on all threads.
-pub(super) fn for_tiles<T: Real>(tensor: &mut Tensor<T>, work: &impl TileWork<T>) -> Effort {
+pub(super) fn for_tiles<T: Real, W: TileWork<T>>(tensor: &mut Tensor<T>, work: &W) -> Effort {
     // Tiles start at multiples of their size whatever the task, so this choice changes no result.
     let even = tensor.sites() / (8 * rayon::current_num_threads());
     let sites = even.next_multiple_of(TILE_SITES).clamp(TILE_SITES, TASK_SITES);
     let size = sites * tensor.site_size();
     let tasks = tensor.values_mut().par_chunks_mut(size).with_max_len(1).enumerate();
     let efforts =
-        tasks.map(|(task, values)| T::dispatch(Task { work, first: task * sites, values }));
+        tasks.map(|(task, values)| W::dispatch(Task { work, first: task * sites, values }));
     efforts.reduce(Effort::default, |mut all, effort| {
         all += effort;
         all

@@ -10,7 +10,7 @@ fn exact_architectures() -> [Architecture; 4] {
 }
 
 /// Compares several entries of every tensor's gradient with central differences.
-fn check(architecture: &Architecture, samples: usize) {
+pub fn check(architecture: &Architecture, samples: usize) {
     let network = shaken::<f64>(architecture, 1);
     let batch = random::gaussian(samples, architecture.input.size(), &mut random::stream(2, 0));
     let labels: Vec<u32> = (0..samples as u32).map(|row| row % 3).collect();

@@ -6,6 +6,7 @@ mod reconstruction;
 mod teams;
 mod training;
 mod width;
+mod winograd;
 
 mod conformance {
     deepdict_network::conformance_tests!(deepdict_network::Cpu);

@@ -1,4 +1,4 @@
-use crate::training::{SAMPLES, SHAPE, recipe, stripes};
+use crate::training::{SAMPLES, SHAPE, growing, stripes};
 use deepdict_core::{Error, Images, Result, Silent, Summands, Team, Update, linalg};
 use deepdict_network::{Architecture, Layer, Network, Recipe, Threat, Trainer};
 use std::ops::ControlFlow;
@@ -52,7 +52,7 @@ fn on_ranks<R: Send>(
     let parts = Arc::new(((0..size).map(|_| Mutex::default()).collect(), Barrier::new(size)));
     let run = |rank| {
         let (network, recipe) =
-            (Network::new(architecture.clone(), 0).unwrap(), Recipe { epochs: 2, ..recipe() });
+            (Network::new(architecture.clone(), 0).unwrap(), Recipe { epochs: 2, ..growing() });
         let trainer = Trainer::new(network, recipe, SAMPLES, 0).unwrap();
         let trainer = trainer.against(Threat { radius: 1.0, gains: vec![1.0] }).unwrap();
         let team = Arc::new(Thread { rank, parts: Arc::clone(&parts) });
