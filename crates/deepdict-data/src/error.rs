@@ -1,6 +1,6 @@
 //! The error type of this crate.
 
-use crate::Part;
+use crate::part::Part;
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,18 +9,20 @@ use std::path::{Path, PathBuf};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why data could not be read or written.
+///
+/// A message names in backticks any setting that would help, such as `label_column`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
     /// The system or a decoder refused.
-    #[error("{}: {cause}", path.display())]
+    #[error("{}: {cause}", place(path))]
     Io { path: PathBuf, cause: io::Error },
     /// A file is malformed, ambiguous, too large, or unlike the training data.
-    #[error("{}: {problem}", path.display())]
+    #[error("{}: {}", place(path), printable(problem))]
     Invalid { path: PathBuf, problem: String },
     /// A data set comes in parts, and lacks the one asked for.
-    #[error("{}: the data set has no {part} part", path.display())]
+    #[error("{}: the data set has no {part} part", place(path))]
     NoPart { path: PathBuf, part: Part },
     /// A known data set is not on this machine, and could not be fetched.
     #[error("{name} is not available: {cause}\n{advice}")]
@@ -41,6 +43,22 @@ impl From<Error> for deepdict_core::Error {
 
 pub(crate) fn invalid(path: &Path, problem: impl Display) -> Error {
     Error::Invalid { path: path.to_owned(), problem: problem.to_string() }
+}
+
+/// Samples that came from memory have an empty path.
+fn place(path: &Path) -> String {
+    if path.as_os_str().is_empty() { "the data".into() } else { printable(path.display()) }
+}
+
+/// Names the file in an image decoder's error.
+pub(crate) fn unreadable<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| invalid(path, format!("the image cannot be read: {error}"))
+}
+
+/// Text whose control characters are spelled out, so that a terminal does not obey them.
+pub(crate) fn printable(text: impl Display) -> String {
+    let spell = |c: char| if c.is_control() { c.escape_debug().collect() } else { c.to_string() };
+    text.to_string().chars().map(spell).collect()
 }
 
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.

@@ -1,7 +1,6 @@
 //! The largest inputs that are read. Each is checked before memory is set aside.
 
-use crate::Result;
-use crate::error::{invalid, require};
+use crate::error::{Result, invalid, require};
 use std::path::Path;
 
 /// Bytes of one array, table or data set, unpacked: 64 GiB.
@@ -14,6 +13,8 @@ pub const RESIZED_SIDE: usize = 4096;
 pub const HEADER_BYTES: usize = 1 << 16;
 /// Dimensions of an array.
 pub const DIMENSIONS: usize = 8;
+/// Rows and columns of a sparse matrix.
+pub const SPARSE_SIDES: [usize; 2] = [u32::MAX as usize, 1 << 24];
 /// Classes in a data set.
 pub const CLASSES: usize = deepdict_core::check::MOST_CLASSES;
 /// Folders within folders, in a data set of images.
@@ -22,6 +23,8 @@ pub const FOLDER_DEPTH: usize = 16;
 pub const ARCHIVE_BYTES: u64 = 1 << 33;
 /// Files in an archive.
 pub const ARCHIVE_FILES: usize = 1 << 20;
+
+const NO_ROOM: &str = "the data does not fit in memory";
 
 /// The number of values in `shape`, if they fit the limit at `width` bytes each.
 pub(crate) fn values_in(shape: &[usize], width: usize, path: &Path) -> Result<usize> {
@@ -33,7 +36,39 @@ pub(crate) fn values_in(shape: &[usize], width: usize, path: &Path) -> Result<us
     Ok(count)
 }
 
+/// Fails on an image that is empty, or that would take too many `bytes` when it is decoded.
+pub(crate) fn check_image((width, height): (u32, u32), bytes: u64, path: &Path) -> Result<()> {
+    require!(width > 0 && height > 0, path, "the image is empty");
+    let most = IMAGE_BYTES >> 20;
+    require!(
+        bytes <= IMAGE_BYTES,
+        path,
+        "{height}×{width} pixels are over the limit of {most} MiB"
+    );
+    Ok(())
+}
+
 /// Makes room for `more` values, and fails where `Vec::reserve` would abort.
 pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize, path: &Path) -> Result<()> {
-    values.try_reserve(more).map_err(|_| invalid(path, "the data does not fit in memory"))
+    values.try_reserve(more).map_err(|_| invalid(path, NO_ROOM))
+}
+
+/// Fails unless `bytes` can be had now. It goes before a call that would abort without them.
+pub(crate) fn probe(bytes: usize, path: &Path) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    reserve(&mut room, bytes, path)?;
+    // The compiler may take an allocation that nothing uses for one that succeeded.
+    std::hint::black_box(&room);
+    Ok(())
+}
+
+pub(crate) fn zeros<T: bytemuck::Zeroable>(count: usize, path: &Path) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(count).map_err(|()| invalid(path, NO_ROOM))
+}
+
+pub(crate) fn collect<T>(items: impl ExactSizeIterator<Item = T>, path: &Path) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, items.len(), path)?;
+    all.extend(items);
+    Ok(all)
 }

@@ -1,7 +1,6 @@
 //! What a folder holds.
 
-use crate::Result;
-use crate::error::At;
+use crate::error::{At, Result};
 use std::path::{Path, PathBuf};
 
 /// The visible files and folders of a folder, each sorted by name.

@@ -1,7 +1,10 @@
 //! Seeded noise on every sample of a data set.
 
-use crate::dataset::Values;
-use crate::{Dataset, Part, Result};
+use crate::dataset::Dataset;
+use crate::error::Result;
+use crate::part::Part;
+use crate::stored::Stored;
+use crate::values::Values;
 use deepdict_core::{check, random};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -30,10 +33,9 @@ impl Noise {
                 )?;
             }
         }
-        let mut noisy = data.clone();
-        let mut values = noisy.values.into_floats();
+        let mut values = data.matrix::<f32>()?.into_values();
         // The high streams are not those that made a regenerated set from the same seed.
-        let first_stream = if data.part == Some(Part::Test) { 3 << 62 } else { 2 << 62 };
+        let first_stream = if data.part() == Some(Part::Test) { 3 << 62 } else { 2 << 62 };
         values.par_chunks_mut(data.shape.size()).enumerate().for_each(|(at, sample)| {
             let generator = &mut random::stream(seed, first_stream + data.row(at) as u64);
             match self {
@@ -51,7 +53,6 @@ impl Noise {
                 }
             }
         });
-        noisy.values = Values::Floats(values);
-        Ok(noisy)
+        Ok(Dataset { is_altered: true, ..data.with(Stored::Memory(Values::Floats(values))) })
     }
 }

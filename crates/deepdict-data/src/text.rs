@@ -1,7 +1,8 @@
 //! Text files, and names as people type them.
 
-use crate::error::{At, require};
-use crate::{Result, limits};
+use crate::error::{At, Result, require};
+use crate::limits;
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
@@ -19,7 +20,17 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let line = || text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
     require!(!malformed, path, "line {} is not UTF-8 text; save the file as UTF-8", line());
+    if matches!(text, Cow::Borrowed(_)) {
+        limits::probe(text.len(), path)?;
+    }
     Ok(text.into_owned())
+}
+
+/// Whether a cell is how R, pandas, Excel, SQL or the UCI repository write a missing value.
+pub(crate) fn marks_missing(cell: &str) -> bool {
+    // "Na" is sodium, and "Nan" a name.
+    ["", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "\\N"]
+        .contains(&cell)
 }
 
 /// A name without the differences that cannot be seen: outer spaces and decomposed accents.

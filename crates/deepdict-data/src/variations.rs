@@ -1,9 +1,14 @@
 //! The five variations of MNIST by Larochelle, Erhan, Courville, Bergstra and Bengio (2007).
 
-use crate::known::{Check, Known, Store};
-use crate::{Dataset, Labels, Part, Picture, Result, open};
+use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::formats::picture::Picture;
+use crate::known::{Known, Store};
+use crate::labels::Labels;
+use crate::part::Part;
+use crate::reader::open;
 use deepdict_core::random::{self, Generator};
-use deepdict_core::{Shape, Source, check};
+use deepdict_core::{Affine, Edge, Shape, Source, check};
 use rand::RngExt;
 use rayon::prelude::*;
 use std::fmt;
@@ -88,42 +93,7 @@ impl Variation {
 
     /// The original archive.
     pub fn known(self) -> Known<'static> {
-        let (name, files): (_, &[_]) = match self {
-            Self::Basic => (
-                "mnist-basic",
-                &[("mnist.zip", Check::Sha1("14ac2e9135705499b80bf7efac981377940150c8"))],
-            ),
-            Self::Rotated => (
-                "mnist-basic-rot",
-                &[(
-                    "mnist_rotation_new.zip",
-                    Check::Sha1("e67f72fa42029f62fd8eb92b0638c1b9761c9a63"),
-                )],
-            ),
-            Self::RandomBackground => (
-                "mnist-bg-rand",
-                &[(
-                    "mnist_background_random.zip",
-                    Check::Sha1("75e11ec966459c1162979e78ab4e21f9ab7fb5cd"),
-                )],
-            ),
-            Self::ImageBackground => (
-                "mnist-bg-img",
-                &[(
-                    "mnist_background_images.zip",
-                    Check::Sha1("fb6fce9ed6372e0068ff7cb3e7b9e78dbda7ceae"),
-                )],
-            ),
-            Self::RotatedImageBackground => (
-                "mnist-bg-img-rot",
-                &[(
-                    "mnist_rotation_back_image_new.zip",
-                    Check::Sha1("902bb7e96136dd76e9f2924d7fdb9eb832f7bc33"),
-                )],
-            ),
-        };
-        let sites = &["http://www.iro.umontreal.ca/~lisa/icml2007data/"];
-        Known { name, folder: name, sites, files }
+        Known::VARIATIONS[self as usize]
     }
 
     /// The whole original if `store` has it, and else a regenerated set. It never downloads.
@@ -162,10 +132,12 @@ impl Variation {
                 let mut generator = random::stream(from.seed, 1 + pick as u64);
                 let image = self.vary(digit, shape, from.photos, &mut generator)?;
                 out.iter_mut().zip(image).for_each(|(to, x)| *to = (x * 255.0 + 0.5) as u8);
-                Ok::<(), crate::Error>(())
+                Ok::<(), Error>(())
             })?;
             let labels = Labels::new(drawn.iter().map(|&at| pool[at].2).collect(), classes.clone());
-            Ok(Dataset { part: Some(part), ..Dataset::from_bytes(shape, pixels, Some(labels?))? })
+            let mut data = Dataset::from_bytes(shape, pixels, Some(labels?))?;
+            data.about.part = Some(part);
+            Ok(data)
         };
         Ok(Varied {
             train: make(&order[..from.train], Part::Train)?,
@@ -183,7 +155,7 @@ impl Variation {
     ) -> Result<Vec<f32>> {
         let angle = generator.random::<f64>() * std::f64::consts::TAU;
         if matches!(self, Self::Rotated | Self::RotatedImageBackground) {
-            image = rotate(&image, shape, angle);
+            Affine::rotation(angle).resample(&image.clone(), shape, Edge::Zero, &mut image);
         }
         let background = match self {
             Self::Basic | Self::Rotated => return Ok(image),
@@ -192,26 +164,6 @@ impl Variation {
         };
         Ok(image.iter().zip(background).map(|(&digit, behind)| digit.max(behind)).collect())
     }
-}
-
-fn rotate(image: &[f32], Shape { height, width, .. }: Shape, angle: f64) -> Vec<f32> {
-    let (sin, cos) = (angle.sin() as f32, angle.cos() as f32);
-    let (middle_y, middle_x) = ((height - 1) as f32 / 2.0, (width - 1) as f32 / 2.0);
-    // Coordinates are shifted by one, so that truncation is the floor wherever a pixel is read.
-    let pixel = |y: usize, x: usize| {
-        let inside = (1..=height).contains(&y) && (1..=width).contains(&x);
-        if inside { image[(y - 1) * width + x - 1] } else { 0.0 }
-    };
-    let sample = |at: usize| {
-        let (down, right) = ((at / width) as f32 - middle_y, (at % width) as f32 - middle_x);
-        let y = (1.0 + middle_y + cos * down + sin * right).max(0.0);
-        let x = (1.0 + middle_x + cos * right - sin * down).max(0.0);
-        let (top, left) = (y as usize, x as usize);
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let row = |y| mix(pixel(y, left), pixel(y, left + 1), x - left as f32);
-        mix(row(top), row(top + 1), y - top as f32)
-    };
-    (0..image.len()).map(sample).collect()
 }
 
 fn busy_crop(photos: &[Picture], shape: Shape, generator: &mut Generator) -> Result<Vec<f32>> {

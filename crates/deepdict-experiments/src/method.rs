@@ -7,7 +7,6 @@ use anyhow::Result;
 use deepdict_classifiers::{Knn, Llc, Src};
 use deepdict_coders::{ElasticNet, Omp};
 use deepdict_core::{Matrix, Source, linalg};
-use deepdict_data::Dataset;
 use deepdict_hierarchy::{Config, train, train_on};
 use deepdict_learners::{Discriminative, Online, TaskDriven};
 use deepdict_network::Recipe;
@@ -53,7 +52,7 @@ impl Method {
         let (seed, progress) = (bench.options.seed, &mut bench.progress());
         let (training, truth) = (labelled(&split.train)?, labelled(&split.test)?.labels);
         let labels = training.labels;
-        let rows = || [&split.train, &split.test].map(Dataset::to_matrix);
+        let rows = || -> Result<[Matrix; 2]> { Ok([split.train.matrix()?, split.test.matrix()?]) };
         let nearest = |[train, test]: [Matrix; 2]| Knn::new(1).fit(&train, labels)?.predict(&test);
         let mut train = |config: &Config| match config.method {
             deepdict_hierarchy::Method::Greedy => train(config, training, seed, progress),
@@ -68,21 +67,21 @@ impl Method {
                 let train = model.transform(&split.train, None, progress)?;
                 nearest([train, model.transform(&split.test, None, progress)?])?
             }
-            Self::Pixels => nearest(rows())?,
-            Self::Stack(stack) => nearest(stack.features(rows(), seed, progress)?)?,
+            Self::Pixels => nearest(rows()?)?,
+            Self::Stack(stack) => nearest(stack.features(rows()?, seed, progress)?)?,
             &Self::Src { l1 } => {
-                let [train, test] = rows();
+                let [train, test] = rows()?;
                 Src::new(ElasticNet::new(l1)).fit(&train, labels)?.predict_with(&test, progress)?
             }
             &Self::Llc { neighbours, ridge } => {
-                let [train, test] = rows();
+                let [train, test] = rows()?;
                 Llc::new(neighbours)
                     .ridge(ridge)
                     .fit(&train, labels)?
                     .predict_with(&test, progress)?
             }
             &Self::Ksvd { atoms, nonzeros, label_weight, consistency } => {
-                let [train, test] = rows();
+                let [train, test] = rows()?;
                 let plain = Discriminative::d_ksvd(atoms, Omp::nonzeros(nonzeros))
                     .label_weight(label_weight)
                     .seed(seed);
@@ -90,7 +89,7 @@ impl Method {
                 learner.fit_with(&train, labels, progress)?.predict(&test)?
             }
             &Self::TaskDriven { atoms, l1, l2, recipe } => {
-                let [train, test] = rows().map(centred_unit_rows);
+                let [train, test] = rows()?.map(centred_unit_rows);
                 let coder = ElasticNet::new(l1).l2(l2).nonnegative(true);
                 let start = Online::new(atoms, coder)
                     .iterations(30)

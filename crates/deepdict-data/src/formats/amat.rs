@@ -1,9 +1,12 @@
 //! The `.amat` files of the MNIST variations: a line holds 784 pixels, then the label.
 
-use crate::error::{At, invalid, require};
+use crate::array::{Array, Elements};
+use crate::error::{At, Result, invalid, require};
+use crate::found::{Content, Found};
+use crate::labels::Labels;
+use crate::limits;
 use crate::listing::lower_name;
-use crate::{Dataset, Labels, Recipe, Result, Scale, limits};
-use deepdict_core::Shape;
+use crate::recipe::Scale;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -11,7 +14,7 @@ const SIDE: usize = 28;
 const PIXELS: usize = SIDE * SIDE;
 const LONGEST_LINE: u64 = 1 << 16;
 
-pub fn read(path: &Path) -> Result<Dataset> {
+pub fn read(path: &Path) -> Result<Found> {
     let transposed = lower_name(path).starts_with("mnist_background_");
     let mut input = BufReader::with_capacity(1 << 16, std::fs::File::open(path).at(path)?);
     let (mut pixels, mut labels, mut text) = (Vec::new(), Vec::new(), String::new());
@@ -36,7 +39,8 @@ pub fn read(path: &Path) -> Result<Dataset> {
         labels.push(f64::from(label));
     }
     require!(!labels.is_empty(), path, "the file is empty");
-    let labels = Labels::from_numbers(&labels, path)?;
-    let data = Dataset::new(Shape::new(SIDE, SIDE, 1), pixels, Some(labels))?;
-    Ok(Dataset { recipe: Recipe { scale: Some(Scale::Pixels), ..Recipe::default() }, ..data })
+    let array = Array::new(vec![labels.len(), SIDE, SIDE], Elements::Singles(pixels), path);
+    let mut found = Found::new(Content::Array(array), Some(Labels::from_numbers(&labels, path)?));
+    found.about.recipe.scale = Some(Scale::Pixels);
+    Ok(found)
 }

@@ -1,8 +1,13 @@
 //! The binary files of CIFAR-10 and CIFAR-100.
 
-use crate::error::{At, require};
+use crate::array::{Array, Elements};
+use crate::error::{At, Error, Result, require};
+use crate::found::{Content, Found};
+use crate::labels::Labels;
+use crate::limits;
 use crate::listing::{Listing, lower_name};
-use crate::{Dataset, Labels, Part, Result, limits, read_text};
+use crate::part::Part;
+use crate::text::read_text;
 use deepdict_core::Shape;
 use std::path::{Path, PathBuf};
 
@@ -46,25 +51,25 @@ fn layout_of(file: &Path) -> Option<&'static Layout> {
 }
 
 /// One part of a folder; none if it holds no CIFAR files.
-pub fn read_folder(listing: &Listing, part: Part, folder: &Path) -> Result<Option<Dataset>> {
+pub fn read_folder(listing: &Listing, part: Part, folder: &Path) -> Result<Option<Found>> {
     let Some(layout) = listing.files.iter().find_map(|file| layout_of(file)) else {
         return Ok(None);
     };
     let names = if part == Part::Train { layout.train } else { layout.test };
     let files: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
     if !files.iter().any(|file| file.exists()) {
-        return Err(crate::Error::NoPart { path: folder.to_owned(), part });
+        return Err(Error::NoPart { path: folder.to_owned(), part });
     }
     layout.read(&files).map(Some)
 }
 
 /// One batch; none if the file has no CIFAR name.
-pub fn read_file(file: &Path) -> Result<Option<Dataset>> {
+pub fn read_file(file: &Path) -> Result<Option<Found>> {
     layout_of(file).map(|layout| layout.read(&[file.to_owned()])).transpose()
 }
 
 impl Layout {
-    fn read(&self, files: &[PathBuf]) -> Result<Dataset> {
+    fn read(&self, files: &[PathBuf]) -> Result<Found> {
         let record_bytes = self.label_bytes + SHAPE.size();
         let sizes = files.iter().map(|file| Ok(file.metadata().at(file)?.len()));
         let largest = sizes.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0);
@@ -97,7 +102,9 @@ impl Layout {
             }
         }
         let classes = self.classes(&files[0].with_file_name(self.class_names))?;
-        Dataset::from_bytes(SHAPE, pixels, Some(Labels::new(labels, classes)?))
+        let sides = vec![labels.len(), SHAPE.height, SHAPE.width, SHAPE.channels];
+        let array = Array::new(sides, Elements::Bytes(pixels), &files[0]);
+        Ok(Found::new(Content::Array(array), Some(Labels::new(labels, classes)?)))
     }
 
     fn classes(&self, file: &Path) -> Result<Vec<String>> {

@@ -1,8 +1,8 @@
 //! Decodes the values that follow an IDX or NumPy header.
 
 use crate::array::Elements;
-use crate::error::{At, invalid, require};
-use crate::{Result, limits};
+use crate::error::{At, Result, invalid, require};
+use crate::limits;
 use std::io::Read;
 use std::path::Path;
 

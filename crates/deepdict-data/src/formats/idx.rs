@@ -1,9 +1,11 @@
 //! IDX files, in which MNIST and its relatives come.
 
 use super::elements::{Body, Dtype};
-use crate::error::{At, invalid};
+use crate::array::Array;
+use crate::error::{At, Result, invalid};
 use crate::listing::{Listing, extension, lower_name};
-use crate::{Array, LabelUse, Part, Result};
+use crate::part::Part;
+use crate::settings::LabelUse;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +27,8 @@ pub fn read(input: &mut dyn Read, size: Option<u64>, path: &Path) -> Result<Arra
     let sides = (0..magic[3]).map(|_| Ok(u32::from_be_bytes(word()?) as usize));
     let shape = sides.collect::<Result<Vec<_>>>()?;
     let dtype = Dtype { kind, width, big_endian: true };
-    Ok(Array { elements: Body { input, size, path }.decode(dtype, &shape)?, shape })
+    let elements = Body { input, size, path }.decode(dtype, &shape)?;
+    Ok(Array::new(shape, elements, path))
 }
 
 fn holds_images(file: &Path) -> bool {

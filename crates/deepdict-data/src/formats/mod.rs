@@ -1,13 +1,16 @@
-//! One module for each file format.
+//! One module for each file format. None knows of data sets.
 
 pub mod amat;
 pub mod cifar;
 pub mod elements;
-pub mod folders;
 pub mod idx;
-pub mod images;
+pub mod image_reader;
+pub mod image_writer;
 pub mod npy;
 pub mod npy_writer;
 pub mod npz;
 pub mod picture;
 pub mod row_writer;
+pub mod shards;
+pub mod sparse;
+pub mod tiff_reader;

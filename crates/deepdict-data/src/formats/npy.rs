@@ -1,8 +1,9 @@
 //! Reads NumPy's `.npy` format, versions 1 to 3.
 
 use super::elements::{Body, Dtype};
-use crate::error::{At, invalid, require};
-use crate::{Array, Result, limits};
+use crate::array::Array;
+use crate::error::{At, Result, invalid, require};
+use crate::limits;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -57,13 +58,14 @@ impl Header {
     }
 
     pub fn decode(self, body: Body) -> Result<Array> {
-        let (mut elements, shape) = (body.decode(self.dtype, &self.shape)?, self.shape);
+        let (path, shape) = (body.path, &self.shape);
+        let mut array = Array::new(shape.clone(), body.decode(self.dtype, shape)?, path);
         if self.fortran_order {
             let strides: Vec<usize> =
                 (0..shape.len()).map(|at| shape[..at].iter().product()).collect();
-            elements = elements.gather(&shape, &strides);
+            array.reorder(shape, &strides)?;
         }
-        Ok(Array { shape, elements })
+        Ok(array)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Writes NumPy's `.npy` files, and SciPy's sparse `.npz` files.
 
 use super::npy::MAGIC;
-use crate::error::At;
-use crate::{Labels, Result, limits};
+use crate::error::{At, Result};
+use crate::labels::Labels;
+use crate::limits;
 use bytemuck::cast_slice;
 use deepdict_core::{Real, SparseCodes, View, check, files};
 use std::io::{self, BufRead, Seek, Write};

@@ -1,8 +1,7 @@
 //! Writes a matrix that comes a few rows at a time.
 
 use super::npy_writer::{Csr, write_header};
-use crate::Result;
-use crate::error::At;
+use crate::error::{At, Result};
 use deepdict_core::files::{self, Draft};
 use deepdict_core::{Real, SparseCodes, View, check};
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -16,8 +15,7 @@ const PIECE_VALUES: usize = 1 << 16;
 /// Writes a matrix of any size in constant memory. The old file stays until [`Self::finish`].
 ///
 /// ```no_run
-/// use deepdict_core::Matrix;
-/// use deepdict_data::RowWriter;
+/// use deepdict_data::{Matrix, RowWriter};
 ///
 /// let mut writer = RowWriter::<f32>::sparse("codes.npz", 1000)?;
 /// for _ in 0..10 {

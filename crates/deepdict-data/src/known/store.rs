@@ -1,14 +1,20 @@
 //! The folder in which known data sets are kept.
 
-use super::{Check, Known, unpack};
-use crate::error::{At, require};
+use super::catalogue::{Check, Known};
+use super::unpack;
+use crate::error::{At, Error, Result, invalid, require};
 use crate::listing::Listing;
-use crate::{Error, Part, Result};
+use crate::part::Part;
+use crate::reader::open;
 use deepdict_core::{Progress, Source};
 use sha2::Digest;
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LOCK_PAUSE: Duration = Duration::from_millis(200);
 
 /// A folder with one folder for each known data set.
 #[derive(Clone, Debug)]
@@ -16,17 +22,24 @@ pub struct Store {
     root: PathBuf,
     downloads: bool,
     mirror: Option<String>,
+    pause: Duration,
 }
 
 impl Store {
     /// A folder that the user fills. Nothing is downloaded.
     pub fn local(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), downloads: false, mirror: None }
+        Self { root: root.into(), downloads: false, mirror: None, pause: FIRST_PAUSE }
     }
 
     /// A folder that downloads fill: from `mirror` if one is given, else from the publishers.
     pub fn cache(root: impl Into<PathBuf>, mirror: Option<String>) -> Self {
-        Self { root: root.into(), downloads: true, mirror }
+        Self { downloads: true, mirror, ..Self::local(root) }
+    }
+
+    /// Sets the pause after a download broke off, or met a busy server: a second by default. It
+    /// doubles with each attempt that brings nothing, and the sixth of those is the last.
+    pub fn pause(self, pause: Duration) -> Self {
+        Self { pause, ..self }
     }
 
     /// The [local](Self::local) folder `DEEPDICT_DATA`; if that is not set, a
@@ -58,10 +71,11 @@ impl Store {
             return Ok(None);
         };
         verify(&archive, check)?;
-        self.install(known, |_| Ok(archive)).map(Some)
+        self.install(known, &archive).map(Some)
     }
 
-    /// The folder of a data set, which a cache downloads if it is not here.
+    /// The folder of a data set, which a cache downloads if it is not here. A download that fails
+    /// or is cancelled goes on from where it stopped at the next call.
     pub fn fetch(&self, known: &Known, progress: &mut dyn Progress) -> Result<PathBuf> {
         if let Some(folder) = self.find(known)? {
             return Ok(folder);
@@ -71,16 +85,30 @@ impl Store {
             let folder = self.root.join(known.folder);
             return Err(self.unavailable(known, format!("{} {cause}", folder.display())));
         }
-        let downloaded = self.install(known, |draft| {
-            for &(name, check) in known.files {
-                self.download(known, name, check, &draft.join(name), progress)?;
-            }
-            Ok(known.archive().map_or(draft.to_owned(), |(name, _)| draft.join(name)))
-        });
-        downloaded.map_err(|error| match error {
+        self.download_all(known, progress).map_err(|error| match error {
             Error::Core(_) => error,
             _ => self.unavailable(known, error.to_string()),
         })
+    }
+
+    fn download_all(&self, known: &Known, progress: &mut dyn Progress) -> Result<PathBuf> {
+        fs::create_dir_all(&self.root).at(&self.root)?;
+        let _lock = lock(&self.root.join(format!(".{}.lock", known.folder)), progress)?;
+        if let Some(folder) = self.find(known)? {
+            return Ok(folder);
+        }
+        let partial = self.root.join(format!(".{}.partial", known.folder));
+        fs::create_dir_all(&partial).at(&partial)?;
+        for &(name, check) in known.files {
+            self.download(known, name, check, &partial.join(name), progress)?;
+        }
+        let Some((name, _)) = known.archive() else { return self.put_in_place(known, &partial) };
+        let installed = self.install(known, &partial.join(name));
+        // A full disk is no reason to fetch the archive again.
+        if !matches!(&installed, Err(Error::Io { cause, .. }) if cause.raw_os_error().is_some()) {
+            fs::remove_dir_all(&partial).at(&partial)?;
+        }
+        installed
     }
 
     fn download(
@@ -92,10 +120,19 @@ impl Store {
         progress: &mut dyn Progress,
     ) -> Result<()> {
         let mirror = self.mirror.as_deref().map(|mirror| [mirror]);
-        let mut outcome = Err(crate::error::invalid(name.as_ref(), "no site is known"));
+        let mut outcome = Err(invalid(name.as_ref(), "no site is known"));
         for site in mirror.as_ref().map_or(known.sites, |mirror| mirror) {
             let address = format!("{}/{name}", site.trim_end_matches('/'));
-            outcome = get(&address, file, progress).and_then(|()| verify(file, check));
+            // The fault may lie in the bytes from before, so a resumed file gets a second chance.
+            for _ in 0..1 + usize::from(file.exists()) {
+                let fetched = get(&address, file, self.pause, progress);
+                let is_fetched = fetched.is_ok();
+                outcome = fetched.and_then(|()| verify(file, check));
+                if !is_fetched || outcome.is_ok() {
+                    break;
+                }
+                fs::remove_file(file).at(file)?;
+            }
             match &mut outcome {
                 Ok(()) | Err(Error::Core(_)) => break,
                 Err(Error::Invalid { path, .. }) => *path = address.into(),
@@ -105,31 +142,26 @@ impl Store {
         outcome
     }
 
-    /// Lets `obtain` give an archive or a folder, and renames the checked result into place.
-    fn install(
-        &self,
-        known: &Known,
-        obtain: impl FnOnce(&Path) -> Result<PathBuf>,
-    ) -> Result<PathBuf> {
-        fs::create_dir_all(&self.root).at(&self.root)?;
+    /// Unpacks an archive, and renames the checked result into place.
+    fn install(&self, known: &Known, archive: &Path) -> Result<PathBuf> {
         let scratch = tempfile::tempdir_in(&self.root).at(&self.root)?;
-        let (draft, unpacked) = (scratch.path().join("draft"), scratch.path().join("unpacked"));
-        fs::create_dir(&draft).at(&draft)?;
-        let mut ready = obtain(&draft)?;
-        if let Some((name, check)) = known.archive() {
-            unpack::unpack(&ready, &unpacked)?;
-            ready =
-                Some(unpacked.join(known.folder)).filter(|top| top.is_dir()).unwrap_or(unpacked);
-            if let Check::Images(count, shape) = check {
-                let data = crate::open(&ready, Part::Train)?;
-                let (found, size) = (data.count(), data.shape());
-                require!(
-                    (found, size) == (count, shape),
-                    name.as_ref(),
-                    "the archive holds {found} images of {size}, not {count} of {shape}"
-                );
-            }
+        let unpacked = scratch.path().join("unpacked");
+        unpack::unpack(archive, &unpacked)?;
+        let ready =
+            Some(unpacked.join(known.folder)).filter(|top| top.is_dir()).unwrap_or(unpacked);
+        if let Some((name, Check::Images(count, shape))) = known.archive() {
+            let data = open(&ready, Part::Train)?;
+            let (found, size) = (data.count(), data.shape());
+            require!(
+                (found, size) == (count, shape),
+                name.as_ref(),
+                "the archive holds {found} images of {size}, not {count} of {shape}"
+            );
         }
+        self.put_in_place(known, &ready)
+    }
+
+    fn put_in_place(&self, known: &Known, ready: &Path) -> Result<PathBuf> {
         let folder = self.root.join(known.folder);
         match fs::rename(ready, &folder) {
             // Another process finished first.
@@ -153,8 +185,19 @@ impl Store {
 use super::download::get;
 
 #[cfg(not(feature = "download"))]
-fn get(address: &str, _: &Path, _: &mut dyn Progress) -> Result<()> {
-    Err(crate::error::invalid(address.as_ref(), "this build lacks the `download` feature"))
+fn get(address: &str, _: &Path, _: Duration, _: &mut dyn Progress) -> Result<()> {
+    Err(invalid(address.as_ref(), "this build lacks the `download` feature"))
+}
+
+/// Waits until no other process downloads the same set.
+fn lock(path: &Path, progress: &mut dyn Progress) -> Result<File> {
+    let file = File::options().create(true).append(true).open(path).at(path)?;
+    // On a file system without locks, the checksums still guard the cache.
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        progress.report("waiting for another download", 0, 1, None)?;
+        std::thread::sleep(LOCK_PAUSE);
+    }
+    Ok(file)
 }
 
 fn verify(file: &Path, check: Check) -> Result<()> {
@@ -172,8 +215,7 @@ fn verify(file: &Path, check: Check) -> Result<()> {
 }
 
 fn checksum<D: Digest>(file: &Path) -> Result<String> {
-    let (mut input, mut digest) =
-        (std::io::BufReader::new(fs::File::open(file).at(file)?), D::new());
+    let (mut input, mut digest) = (std::io::BufReader::new(File::open(file).at(file)?), D::new());
     while let chunk @ [_, ..] = input.fill_buf().at(file)? {
         digest.update(chunk);
         let used = chunk.len();

@@ -1,8 +1,8 @@
 //! Unpacks an archive's plain files, and nothing else, inside one folder.
 
-use crate::error::{At, require};
+use crate::error::{At, Result, require};
+use crate::limits;
 use crate::listing::extension;
-use crate::{Result, limits};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path};

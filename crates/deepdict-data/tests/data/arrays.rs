@@ -1,6 +1,6 @@
 use crate::*;
 use deepdict_core::{Matrix, Shape, Source, SparseCodes, files};
-use deepdict_data::{Part, open, read_labels, read_matrix, write_matrix, write_sparse};
+use deepdict_data::{Part, Recipe, open, read_labels, read_matrix, write_matrix, write_sparse};
 
 #[test]
 fn every_type_order_and_byte_order_gives_the_same_matrix() {
@@ -103,6 +103,24 @@ fn later_data_takes_the_unit_of_the_training_data() {
         open(folder.put("c.npy", npy("<f4", "False", "(1, 2, 2)", &counts)), Part::Train).unwrap();
     assert_eq!(values(&like(&counts, &bytes, LabelUse::Ignored).unwrap()), values(&raw));
     assert_refused(like(&counts, &folder.put("a.pgm", pgm(2, 2, 9)), LabelUse::Ignored), &["unit"]);
+}
+
+#[test]
+fn images_of_0_and_1_read_alike_in_every_type() {
+    let folder = Folder::new();
+    let masks = |descr| folder.put("a.npy", npy(descr, "False", "(2, 1, 2)", &[0, 1, 1, 0]));
+    let training = open(masks("|b1"), Part::Train).unwrap();
+    for descr in ["|b1", "|u1", "|i1"] {
+        for (recipe, memory) in [(training.recipe().clone(), 0), (Recipe::default(), 99)] {
+            let data =
+                Reader { recipe, ..Reader::default() }.stream(masks(descr), memory, &mut Silent);
+            assert_eq!(values(&data.unwrap()), [0.0, 1.0, 1.0, 0.0], "{descr}");
+        }
+    }
+    // A model that was stored without the key learned from bytes divided by 255.
+    let recipe = Recipe { binary_bytes: false, ..training.recipe().clone() };
+    let data = Reader { recipe, ..Reader::default() }.open(masks("|u1"), &mut Silent);
+    assert_eq!(values(&data.unwrap())[1], 1.0 / 255.0);
 }
 
 #[test]

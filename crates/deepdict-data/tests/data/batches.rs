@@ -60,3 +60,11 @@ fn a_limit_keeps_every_class() {
     assert_eq!(first_three("x,label\n1,a\n1,b\n1,b\n1,a\n1,a\n"), [0, 1, 2]);
     assert_eq!(first_three("x,label\n1,a\n1,a\n1,a\n1,b\n1,b\n"), [0, 1, 3]);
 }
+
+#[test]
+fn a_limit_keeps_the_shares_of_sorted_classes() {
+    let folder = Folder::new();
+    let file = folder.put("a.csv", table("x,label", 400, |at| format!("1,{}", at / 300)));
+    let data = Reader { limit: Some(320), ..Reader::default() }.open(file, &mut Silent).unwrap();
+    assert_eq!(data.labels().unwrap().counts(), [240, 80]);
+}

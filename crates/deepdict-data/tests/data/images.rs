@@ -23,7 +23,8 @@ fn images_survive_writing_and_reading() {
     let cases = [
         (ramp(1, 255.0), &["a.png", "a.PGM", "a.tiff"][..]),
         (ramp(3, 255.0), &["a.png", "a.ppm", "a.bmp", "a.tif"]),
-        (ramp(1, 65535.0), &["a.png", "a.tiff"]),
+        (ramp(1, 65535.0), &["a.png", "a.tiff", "a.pgm"]),
+        (ramp(3, 65535.0), &["a.ppm", "a.tiff"]),
         (clear, &["a.png", "a.tiff"]),
     ];
     for (picture, names) in cases {
@@ -51,9 +52,10 @@ fn a_mixed_folder_is_read_at_one_shape() {
     );
     let expected = [[0.001; 3], [1.0, 0.2, 0.0], [0.6; 3]].map(|pixel| pixel.repeat(48)).concat();
     assert!(values(&data).iter().zip(expected).all(|(found, value)| (found - value).abs() < 2e-5));
-    assert_eq!(data.skipped(), [folder.path().join("dog/d.heic")]);
+    let heic = folder.path().join("dog/d.heic").display().to_string();
+    assert_eq!(passed_over(&data, Reason::UnreadableFormat), [heic]);
     let alone = like(&data, &folder.path().join("dog/c.png"), LabelUse::Ignored).unwrap();
-    assert_eq!(values(&alone), data.to_matrix().row(2));
+    assert_eq!(values(&alone), data.matrix::<f32>().unwrap().row(2));
     folder.put("dog/broken.jpg", "not an image");
     assert_refused(labelled(folder.path()), &["broken.jpg"]);
 }
@@ -73,23 +75,46 @@ fn a_photo_is_turned_upright_and_must_be_whole() {
 }
 
 #[test]
-fn train_is_a_part_or_a_class() {
-    let (parts, vehicles) = (Folder::new(), Folder::new());
-    for name in ["Train/a/1.pgm", "Train/b/1.pgm", "test/b/1.pgm", "docs/figure.pgm"] {
-        parts.put(name, pgm(2, 2, 0));
-    }
-    for name in ["bus/1.pgm", "train/1.pgm", "train/yaleB01_P00_Ambient.pgm", "train/2.pgm.bad"] {
-        vehicles.put(name, pgm(2, 2, 0));
-    }
-    assert_eq!(class_of_each(&labelled(parts.path()).unwrap()), ["a", "b"]);
-    assert_eq!(class_of_each(&open(parts.path(), Part::Test).unwrap()), ["b"]);
-    assert_eq!(class_of_each(&labelled(vehicles.path()).unwrap()), ["bus", "train"]);
-}
-
-#[test]
 fn only_a_model_of_image_files_resizes() {
     let folder = Folder::new();
     let fixed = open(folder.put("a.idx", idx(&[1, 2, 2], &[0; 4])), Part::Train).unwrap();
     let larger = folder.put("a.pgm", pgm(3, 3, 0));
     assert_refused(like(&fixed, &larger, LabelUse::Ignored), &["a.pgm", "3×3×1", "2×2×1"]);
+}
+
+#[test]
+fn webp_and_gif_are_read_whatever_their_names() {
+    use image::ImageFormat::{Gif, WebP};
+    let folder = Folder::new();
+    let encoded = |format, pixel: [u8; 3]| {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        image::RgbImage::from_pixel(2, 2, pixel.into()).write_to(&mut bytes, format).unwrap();
+        bytes.into_inner()
+    };
+    let names = [("a/1.webp", WebP), ("a/2.jpg", WebP), ("b/3.GIF", Gif), ("b/4.happy", Gif)];
+    for pixel in [&[51][..], &[255, 51, 0]] {
+        let colour = [0, 1, 2].map(|at| pixel[at % pixel.len()]);
+        for (name, format) in names.into_iter().chain([("b/3.gif.bak", Gif)]) {
+            folder.put(name, encoded(format, colour));
+        }
+        let data = labelled(folder.path()).unwrap();
+        assert_eq!(class_of_each(&data), ["a", "a", "b", "b"]);
+        let expected: Vec<f32> = pixel.iter().map(|&level| f32::from(level) / 255.0).collect();
+        assert_eq!(values(&data), expected.repeat(16));
+    }
+}
+
+#[test]
+fn a_deep_pgm_is_written_as_it_was_read() {
+    let (folder, bytes) = (Folder::new(), b"P5\n2 1 65535\n\x07\xd1\xff\xfe");
+    let picture = read_image(folder.put("a.pgm", bytes)).unwrap();
+    assert_eq!(std::fs::read(write(&folder, "b.pgm", &picture)).unwrap(), bytes);
+}
+
+#[test]
+fn images_conform_to_another_shape() {
+    let folder = Folder::new();
+    let small = open(folder.put("small.pgm", pgm(2, 2, 0)), Part::Train).unwrap();
+    let large = open(folder.put("large.pgm", pgm(4, 4, 51)), Part::Train).unwrap();
+    assert_eq!(values(&large.conformed(small.recipe()).unwrap()), [0.2; 4]);
 }

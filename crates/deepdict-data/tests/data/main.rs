@@ -2,15 +2,21 @@
 
 mod arrays;
 mod batches;
+mod columns;
+#[cfg(feature = "download")]
+mod downloads;
+mod folders;
 mod images;
 mod known;
 mod mutations;
+mod rows;
 mod streams;
 mod tables;
+mod tiffs;
 mod variations;
 
 use deepdict_core::Silent;
-use deepdict_data::{Dataset, LabelUse, Reader, Result};
+use deepdict_data::{Dataset, LabelUse, Reader, Reason, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -56,8 +62,18 @@ fn class_of_each(data: &Dataset) -> Vec<&str> {
     labels.indices().iter().map(|&class| labels.classes()[class as usize].as_str()).collect()
 }
 
+fn passed_over(data: &Dataset, reason: Reason) -> Vec<String> {
+    let groups = data.account().passed_over.into_iter();
+    groups.filter(|group| group.reason == reason).flat_map(|group| group.names).collect()
+}
+
+/// A header, and a row for each number below `rows`.
+fn table(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
+    (0..rows).fold(format!("{header}\n"), |text, at| text + &row(at) + "\n")
+}
+
 fn values(data: &Dataset) -> Vec<f32> {
-    data.to_matrix().into_values()
+    data.matrix::<f32>().unwrap().into_values()
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

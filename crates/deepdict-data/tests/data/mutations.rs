@@ -77,6 +77,9 @@ fn damaged_files_and_false_headers_are_harmless() {
         ("a.idx.gz", gzip(&idx(&[2, 2, 3], &[7; 12]))),
         ("a.npy", floats.clone()),
         ("a.npz", zip(&[("x.npy", floats), ("y.npy", text)])),
+        ("b.npz", rows::sparse("csr", [&[0, 1, 1, 3], &[2, 0, 1]])),
+        ("c.txt", "# remark\n# a b label\n1.5 2 x\n3 4.5 y\n".into()),
+        ("d.tsv", "\"a\"\t\"b\"\n\"1\"\t1.5\t\t2\n\"2\"\t3\t4\n".into()),
         ("test_batch.bin", vec![3; 3073]),
         ("a.amat", format!("{}3\n", "0.5 ".repeat(784)).into()),
         ("a.csv", "title\n,a,b,label\n0,1.5,\"2,000\",é\n1,−3,4e1,y\n".into()),
@@ -107,6 +110,9 @@ fn damaged_files_and_false_headers_are_harmless() {
         let file = folder.path().join(name);
         write_image(&file, &picture).unwrap();
         assert!(survive(&folder, name, &std::fs::read(file).unwrap(), 200) > 20, "{name}");
+    }
+    for bytes in tiffs::unusual_files() {
+        assert!(survive(&folder, "b.tif", &bytes, 500) > 50);
     }
     assert_refused(open(folder.put("a.pgm", "P5 2000000 2000000 255\n"), Part::Train), &["limit"]);
     assert!(LARGEST_ALLOCATION.load(Relaxed) as u64 <= limits::IMAGE_BYTES);

@@ -135,3 +135,34 @@ fn rows_written_in_parts_give_the_bytes_of_the_whole() {
     assert!(read_matrix(path("a.npy")).unwrap() == matrix);
     assert_eq!(folder.path().read_dir().unwrap().count(), 4);
 }
+
+#[test]
+fn a_file_that_is_rewritten_between_reads_is_refused() {
+    let folder = Folder::new();
+    let rewrite = |file: &Path, bytes: Vec<u8>| {
+        std::fs::write(file, bytes).unwrap();
+        let file = std::fs::File::options().write(true).open(file).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    let array = |value| npy("|u1", "False", "(2, 1)", &[value; 2]);
+    let file = folder.put("a.npy", array(1));
+    let shards = Shards::open(&file).unwrap();
+    assert_eq!(rows(&shards, 0, 1).unwrap(), [1.0]);
+    rewrite(&file, array(2));
+    assert_refused(rows(&shards, 1, 1), &["a.npy", "changed"]);
+
+    let file = folder.put("a.pgm", pgm(2, 2, 1));
+    let images = Reader::default().stream(&file, 0, &mut Silent).unwrap();
+    rewrite(&file, pgm(2, 2, 2));
+    assert_refused(images.load(), &["a.pgm", "changed"]);
+}
+
+#[test]
+fn large_offsets_are_taken_off_on_disk_as_in_memory() {
+    let folder = Folder::new();
+    let file = folder.path().join("times.npy");
+    write_npy(&file, &[3, 2], &[1_700_000_003i64, 5, 1_700_000_001, 6, 1_700_000_008, 7]).unwrap();
+    assert_streams_alike(&Reader::default(), &file, 0);
+    let data = deepdict_data::open(&file, Part::Train).unwrap();
+    assert_eq!(values(&data), [2.0, 5.0, 0.0, 6.0, 7.0, 7.0]);
+}

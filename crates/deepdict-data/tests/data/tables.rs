@@ -3,6 +3,12 @@ use deepdict_data::{Recipe, read_matrix};
 
 const CLEAN: &str = "größe,mass,kind\n5.1,1200.25,é\n-3,15000,b\n0.5,7,é\n";
 
+const R_TABLE: &str = r#""größe" "mass" "kind"
+"1" 5.1 1200.25 "é"
+"2" -3 15000 "b"
+"3" 0.5 7 "é"
+"#;
+
 fn read(text: impl AsRef<[u8]>) -> Result<Dataset> {
     labelled(&Folder::new().put("table.CSV", text))
 }
@@ -28,6 +34,17 @@ fn tables_as_people_save_them_read_as_the_clean_one() {
         ",größe,mass,kind\n0,5.1,1200.25,é\n1,-3,15000,b\n2,0.5,7,é".into(),
         "ID,0,1,Label\n7,5.1,1200.25,é\n8,-3,1.5e4,b\n9,.5,7,é".into(),
         CLEAN.split_once('\n').unwrap().1.into(),
+        format!("# {CLEAN}"),
+        format!("# {}", CLEAN.replace(',', " ")),
+        format!("# weighed on the first of May\n# {}", CLEAN.replace(',', " ")),
+        format!("# one two three\n#\n{}", CLEAN.replace(',', " ")),
+        R_TABLE.into(),
+        R_TABLE.replace(' ', "\t"),
+        R_TABLE.replace(' ', ",").replace('"', ""),
+        R_TABLE.replace("\"2\"", "\"Fiat 128\""),
+        CLEAN.replace(',', "\t\t"),
+        CLEAN.replace(',', "\t").replace("-3", "-3\t").replace("mass", "mass\t\t"),
+        CLEAN.split_once('\n').unwrap().1.replace(',', "\t").replace("-3", "-3\t"),
     ];
     let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
@@ -40,7 +57,7 @@ fn tables_as_people_save_them_read_as_the_clean_one() {
 
 #[test]
 fn unclear_tables_are_refused_with_the_place_and_cause() {
-    let cases: [(String, &[&str]); 15] = [
+    let cases: [(String, &[&str]); 17] = [
         ("0,1\n0.5,2\n".into(), &["header or data"]),
         (format!("{CLEAN}2.6,16207.25,Total\n"), &["Total", "not a sample"]),
         (CLEAN.replace("15000", ""), &["line 3", "\"mass\"", "empty"]),
@@ -54,7 +71,9 @@ fn unclear_tables_are_refused_with_the_place_and_cause() {
         (CLEAN.replace("7,é", "7,É"), &["\"É\"", "\"é\""]),
         ("a;b;kind\n1.234;2;x\n5;6;y\n".into(), &["line 2", "thousands"]),
         ("a,b,kind\n1,5,2,5,x\n3,5,4,5,y\n".into(), &["3 names", "5 cells"]),
-        ("a,b\n1,2\n3,4\n".into(), &["--label-column", "\"a\", \"b\""]),
+        ("a,b\n1,2\n3,4\n".into(), &["label", "\"a\", \"b\""]),
+        (CLEAN.replace(',', "\t").replace("15000", ""), &["line 3", "\"mass\"", "empty"]),
+        (CLEAN.replace(',', " ").replace("-3", ""), &["line 3", "2 cells"]),
         ("a,b,label\n".into(), &["no rows"]),
     ];
     for (text, words) in cases {
@@ -93,11 +112,18 @@ fn columns_without_a_header_are_named_by_number() {
 #[test]
 fn a_header_of_wavelengths_is_never_taken_for_a_sample() {
     let folder = Folder::new();
-    let file = folder.put("a.csv", format!("400,410,state\n{}", "1,2,wet\n3,4,dry\n".repeat(6)));
-    assert_refused(labelled(&file), &["could be a header", "--label-column \"state\""]);
+    let file =
+        folder.put("a.csv", format!("400,410,state\n{}", "1.5,2.5,wet\n3,4,dry\n".repeat(6)));
+    assert_refused(labelled(&file), &["could be a header", "\"state\""]);
     let recipe = Recipe { label_column: Some("state".into()), ..Recipe::default() };
     let training = Reader { recipe, ..Reader::default() }.open(file, &mut Silent).unwrap();
-    assert_eq!(values(&training), [1.0, 2.0, 3.0, 4.0].repeat(6));
+    assert_eq!(values(&training), [1.5, 2.5, 3.0, 4.0].repeat(6));
     let later = like(&training, &folder.put("b.csv", "410,400\n5,6\n"), LabelUse::Ignored);
     assert_eq!(values(&later.unwrap()), [6.0, 5.0]);
+}
+
+#[test]
+fn a_run_of_tabs_may_first_come_late() {
+    let row = |at| format!("0.5\t{}1.5\t{}", if at == 150 { "\t" } else { "" }, at % 2);
+    assert_eq!(values(&read(table("a\tb\tlabel", 200, row)).unwrap()), [0.5, 1.5].repeat(200));
 }

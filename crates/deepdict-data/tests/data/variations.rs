@@ -26,7 +26,7 @@ fn rotations_are_uniform_and_no_digit_is_drawn_twice() {
         [&train, &test].into_iter().flat_map(class_of_each).collect();
     assert_eq!((train.count(), drawn.len()), (300, 400));
     let mut quadrants = [0; 4];
-    for image in train.to_matrix().view().iter() {
+    for image in train.matrix::<f32>().unwrap().view().iter() {
         let mean = |of: fn(usize) -> usize| {
             (0..784).map(|at| (of(at) as f32 - 13.5) * image[at]).sum::<f32>()
                 / image.iter().sum::<f32>()
@@ -46,7 +46,7 @@ fn backgrounds_lie_behind_the_digit_and_are_never_flat() {
     let photos = [photo([0.4, 0.4]), photo([0.2, 0.6])];
     let [train, _] = regenerate(Variation::ImageBackground, &photos, 0).unwrap();
     assert!(values(&train).iter().all(|value| [0.2, 0.6, 1.0].contains(value)));
-    assert!(train.to_matrix().view().iter().all(|image| image[13 * 28 + 21] == 1.0));
+    assert!(train.matrix::<f32>().unwrap().view().iter().all(|image| image[13 * 28 + 21] == 1.0));
     assert_refused(regenerate(Variation::ImageBackground, &photos[..1], 0), &["flat"]);
     let noise = values(&regenerate(Variation::RandomBackground, &[], 0).unwrap()[0]);
     let dark = noise.iter().filter(|&&value| value < 0.25).count() as f64 / noise.len() as f64;
@@ -75,7 +75,7 @@ fn noise_has_the_stated_size() {
     let gaussian = values(&Noise::Gaussian(0.1).apply(&grey, 0).unwrap());
     let variance = gaussian.iter().map(|x| f64::from(x - 0.95).powi(2)).sum::<f64>() / 78400.0;
     assert!((variance.sqrt() - 0.1).abs() < 1e-3, "{variance}");
-    let impulse = Noise::Impulse(0.1).apply(&grey, 0).unwrap().to_matrix();
+    let impulse = Noise::Impulse(0.1).apply(&grey, 0).unwrap().matrix::<f32>().unwrap();
     let count = |values: &[f32], value| values.iter().filter(|&&x| x == value).count();
     assert!(impulse.view().iter().all(|image| count(image, 0.0) + count(image, 1.0) == 78));
     assert!(count(impulse.values(), 0.0).abs_diff(3900) < 200);

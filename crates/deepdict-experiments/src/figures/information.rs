@@ -97,7 +97,7 @@ fn watch(
     sample: &Dataset,
     stages: usize,
 ) -> Result<Vec<Snapshot>> {
-    let (pixels, mut snapshots) = (sample.to_matrix(), Vec::new());
+    let (pixels, mut snapshots) = (sample.matrix::<f32>()?, Vec::new());
     let (input, labels) = (Distances::new(pixels.view()), labelled(sample)?.labels);
     let mut look = |run: &Run| {
         let model = run.model();

@@ -92,7 +92,7 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
 
 /// The images, then their reconstructions from each layer, with pixels from 0 to 1.
 fn descend(Trained { model, .. }: &Trained, images: &Dataset) -> Result<Vec<Matrix>> {
-    let mut all = vec![images.to_matrix()];
+    let mut all = vec![images.matrix()?];
     for layer in 0..model.depth() {
         let codes = model.transform(images, Some(layer), &mut Silent)?;
         let rebuilt = all.push_mut(model.reconstruct(codes.view(), layer)?);

@@ -1,17 +1,17 @@
 //! Rows that stay in `.npy` files, and are read when they are needed.
 
+use super::elements::Body;
+use super::npy::{self, Header};
 use crate::array::Elements;
-use crate::error::{At, invalid, require};
-use crate::formats::elements::Body;
-use crate::formats::npy::{self, Header};
+use crate::error::{At, Result, invalid, require};
+use crate::limits;
 use crate::listing::{Listing, extension};
-use crate::{Array, Result, limits};
+use crate::stamp::Stamp;
 use deepdict_core::{Real, Signals, View, check};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::SystemTime;
 
 /// Values that are read, converted and checked together, while they are in cache.
 const PIECE_VALUES: usize = 1 << 17;
@@ -22,7 +22,8 @@ const MOST_OPEN_FILES: usize = 64;
 /// The rows of a `.npy` file, or of all those in a folder, as [`Signals`] of any size.
 ///
 /// Shards follow each other by name, with `2.npy` before `10.npy`. Their rows must have one shape;
-/// their types may differ. A value that is not finite is an error when it is read.
+/// their types may differ. A value that is not finite is an error when it is read, and so is a
+/// file that has changed since it was opened.
 #[derive(Debug)]
 pub struct Shards {
     shards: Vec<Shard>,
@@ -42,15 +43,6 @@ struct Shard {
     /// The rows of the shards before it.
     before: usize,
     stamp: Stamp,
-}
-
-#[derive(Debug, PartialEq)]
-struct Stamp(u64, Option<SystemTime>);
-
-impl Stamp {
-    fn of(about: Metadata) -> Self {
-        Self(about.len(), about.modified().ok())
-    }
 }
 
 pub(crate) fn is_shard(file: &Path) -> bool {
@@ -137,12 +129,14 @@ impl Shards {
         let (shard, columns) = (&self.shards[number], self.columns());
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = idle().extract_if(.., |(other, _)| *other == number).next();
-        let mut file = kept.map_or_else(|| shard.reopen(), |(_, file)| Ok(file))?;
+        let mut file =
+            kept.map_or_else(|| File::open(&shard.path).at(&shard.path), |(_, file)| Ok(file))?;
         let values = if shard.header.fortran_order { FORTRAN_PIECE_VALUES } else { PIECE_VALUES };
         let rows = values.div_ceil(columns);
         for (first, piece) in (first..).step_by(rows).zip(out.chunks_mut(rows * columns)) {
             let rows = piece.len() / columns;
-            shard.read(&mut file, first, rows, piece)?;
+            let read = shard.read(&mut file, first, rows, piece);
+            shard.stamp.check(file.metadata(), &shard.path).and(read)?;
             if !self.allow_nan {
                 let checked = View::new(rows, columns, piece)?.validate("values");
                 checked.map_err(|error| invalid(&shard.path, error.after_rows(first)))?;
@@ -185,8 +179,8 @@ impl<T: Real> Signals<T> for Shards {
 impl Shard {
     fn open(path: PathBuf, before: usize) -> Result<Self> {
         let mut file = File::open(&path).at(&path)?;
-        let (header, stamp) =
-            (Header::read(&mut file, &path)?, Stamp::of(file.metadata().at(&path)?));
+        let about = file.metadata().at(&path)?;
+        let (header, stamp) = (Header::read(&mut file, &path)?, Stamp::of(&about));
         let (dtype, most) = (header.dtype, limits::DIMENSIONS);
         require!(header.shape.len() <= most, &path, "the array has over {most} dimensions");
         let zeros = &mut io::repeat(0).take(dtype.width as u64);
@@ -194,7 +188,7 @@ impl Shard {
         let is_text = matches!(example, Elements::Text(_));
         require!(!is_text, &path, "the array is text, but must be numbers");
         let sides = header.shape.iter().map(|&side| side as u64);
-        let (needed, size) = (sides.fold(dtype.width as u64, u64::saturating_mul), stamp.0);
+        let (needed, size) = (sides.fold(dtype.width as u64, u64::saturating_mul), about.len());
         let found = size.saturating_sub(header.bytes);
         require!(
             needed <= found,
@@ -206,13 +200,6 @@ impl Shard {
         let is_empty_row = header.shape.iter().skip(1).any(|&side| side == 0);
         require!(!is_empty_row, &path, "the data is empty: its shape is {:?}", header.shape);
         Ok(Self { path, header, example, before, stamp })
-    }
-
-    fn reopen(&self) -> Result<File> {
-        let file = File::open(&self.path).at(&self.path)?;
-        let same = Stamp::of(file.metadata().at(&self.path)?) == self.stamp;
-        require!(same, &self.path, "the file changed while it was being read");
-        Ok(file)
     }
 
     fn read<T: Real>(
@@ -230,7 +217,7 @@ impl Shard {
         if header.dtype.is_native::<T>() && !header.fortran_order {
             return read_at(first * columns, bytemuck::cast_slice_mut(out));
         }
-        let mut bytes = vec![0; out.len() * header.dtype.width];
+        let mut bytes = limits::zeros(out.len() * header.dtype.width, path)?;
         if header.fortran_order {
             let mut parts = bytes.chunks_mut(rows * header.dtype.width).enumerate();
             parts.try_for_each(|(column, part)| read_at(column * header.shape[0] + first, part))?;
@@ -239,8 +226,8 @@ impl Shard {
         }
         let piece = Header { shape: [&[rows], &header.shape[1..]].concat(), ..*header };
         let size = Some(bytes.len() as u64);
-        let array: Array = piece.decode(Body { input: &mut &bytes[..], size, path })?;
-        out.copy_from_slice(array.into_matrix()?.values());
+        let array = piece.decode(Body { input: &mut &bytes[..], size, path })?;
+        out.copy_from_slice(&array.into_values()?);
         Ok(())
     }
 }
