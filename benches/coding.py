@@ -17,7 +17,7 @@ from harness import Array, Bench, Row, unit
 
 @dataclass
 class Problem:
-    """Minimise |x - aD|^2 / 2 + l1 |a|_1 + l2 |a|^2 for each signal x."""
+    """Minimise |x - aD|^2 / 2 + l1 |a|_1 + l2 |a|^2 for each signal x. NaN is missing."""
 
     bench: Bench
     signals: Array
@@ -31,7 +31,7 @@ class Problem:
         codes = sparse.csr_array(codes).astype(np.float64)
         residuals = self.signals[: codes.shape[0]] - codes @ self.atoms.astype(np.float64)
         penalty = self.l1 * np.abs(codes.data).sum() + self.l2 * np.square(codes.data).sum()
-        return float((np.square(residuals).sum() / 2 + penalty) / codes.shape[0])
+        return float((np.nansum(np.square(residuals)) / 2 + penalty) / codes.shape[0])
 
     def compare(self, name: str, flags: str, peer: str, work: Callable[[], Any]) -> Row:
         """Time `deepdict encode` with these flags beside a peer."""

@@ -18,11 +18,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import coding
+import constrained
 import learning
 import neighbours
 from harness import Bench
 
-WORKLOADS = {**coding.WORKLOADS, **learning.WORKLOADS, **neighbours.WORKLOADS}
+WORKLOADS = coding.WORKLOADS | learning.WORKLOADS | constrained.WORKLOADS | neighbours.WORKLOADS
 
 
 def main() -> None:

@@ -142,6 +142,12 @@ impl<T: Real> Atoms<T> {
         self.features().min(self.features() / 2 + 50)
     }
 
+    /// Whether the Gram matrix exists, or there is memory for it.
+    pub fn can_have_gram(&self) -> bool {
+        let bytes = self.count() * self.stride() * size_of::<T>();
+        self.gram.get().is_some() || check::memory("the Gram matrix", bytes).is_ok()
+    }
+
     /// The Gram matrix with the ridge on its diagonal: atoms × [`Self::stride`].
     pub fn gram(&self) -> &Pages<T> {
         const ROWS: usize = 30;

@@ -32,7 +32,8 @@ impl<T: Real> Batch<'_, T> {
             choice => choice == Gram::Always,
         };
         let fits = atoms.stride() <= (MOST_GRAM_BYTES / size_of::<T>()).isqrt();
-        (wanted && fits && self.observed.is_none()).then(|| &atoms.gram()[..])
+        (wanted && fits && self.observed.is_none() && atoms.can_have_gram())
+            .then(|| &atoms.gram()[..])
     }
 
     /// Signals in a tile: at most `most`, and fewer if that leaves under `parts` tiles to share.

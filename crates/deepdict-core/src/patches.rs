@@ -61,17 +61,27 @@ impl Window {
         check::that(covered, "stride", self.stride, needed)?;
 
         let mut sums = Matrix::<f64>::try_zeros("the image", shape.positions(), shape.channels)?;
-        let mut counts = vec![0usize; shape.positions()];
+        let mut wide = vec![0.0; features];
         for (at, patch) in patches.iter().enumerate() {
-            for (tap, pixel) in patch.chunks_exact(shape.channels).enumerate() {
-                if let Some(to) = self.source(shape, at / grid.width, at % grid.width, tap) {
-                    counts[to] += 1;
-                    sums.row_mut(to).iter_mut().zip(pixel).for_each(|(sum, x)| *sum += x.wide());
-                }
+            wide.iter_mut().zip(patch).for_each(|(to, x)| *to = x.wide());
+            self.scatter(&wide, shape, at / grid.width, at % grid.width, sums.values_mut());
+        }
+        self.average(sums.values_mut(), shape)?;
+        Ok(sums.view().cast().into_values())
+    }
+
+    /// Turns an image to which every window has been [scattered](Self::scatter) into their mean.
+    pub fn average<T: Real>(self, sums: &mut [T], shape: Shape) -> Result<()> {
+        let (grid, _) = self.grid_and_features(shape)?;
+        check::size("values in an image", shape.size(), sums.len())?;
+        let across: Vec<usize> = (0..shape.width).map(|x| self.covering(grid.width, x)).collect();
+        for (y, row) in sums.chunks_exact_mut(shape.width * shape.channels).enumerate() {
+            let down = self.covering(grid.height, y);
+            for (pixel, across) in row.chunks_exact_mut(shape.channels).zip(&across) {
+                pixel.iter_mut().for_each(|sum| *sum /= T::of((down * across).max(1) as f64));
             }
         }
-        let pixels = sums.view().iter().zip(counts);
-        Ok(pixels.flat_map(|(sums, n)| sums.iter().map(move |sum| T::of(sum / n as f64))).collect())
+        Ok(())
     }
 
     fn grid_and_features(self, shape: Shape) -> Result<(Shape, usize)> {

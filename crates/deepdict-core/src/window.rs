@@ -56,12 +56,49 @@ impl Window {
     }
 
     /// Copies the window at row `y`, column `x` of the grid from `image` into `out`.
+    #[inline(always)]
     pub fn gather<T: Real>(self, image: &[T], shape: Shape, y: usize, x: usize, out: &mut [T]) {
-        for (tap, pixel) in out.chunks_exact_mut(shape.channels).enumerate() {
-            match self.source(shape, y, x, tap) {
-                Some(at) => pixel.copy_from_slice(&image[at * shape.channels..][..shape.channels]),
-                None => pixel.fill(T::zero()),
-            }
+        if self.padding > 0 {
+            out.fill(T::zero());
         }
+        for (own, at, len) in self.lines(shape, y, x) {
+            out[own..][..len].copy_from_slice(&image[at..][..len]);
+        }
+    }
+
+    /// Adds `patch` to `image`, under the window at row `y`, column `x` of the grid.
+    #[inline(always)]
+    pub fn scatter<T: Real>(self, patch: &[T], shape: Shape, y: usize, x: usize, image: &mut [T]) {
+        for (own, at, len) in self.lines(shape, y, x) {
+            image[at..][..len].iter_mut().zip(&patch[own..]).for_each(|(sum, &x)| *sum += x);
+        }
+    }
+
+    /// How many of a line of `windows` cover the pixel `at` that place along it.
+    pub(crate) fn covering(self, windows: usize, at: usize) -> usize {
+        let padded = at + self.padding;
+        let first = (padded + 1).saturating_sub(self.size).div_ceil(self.stride);
+        (padded / self.stride + 1).min(windows).saturating_sub(first)
+    }
+
+    /// For each of a window's rows, less any padding: where its values start in the window and in
+    /// the image, and their number.
+    #[inline(always)]
+    fn lines(
+        self,
+        shape: Shape,
+        y: usize,
+        x: usize,
+    ) -> impl Iterator<Item = (usize, usize, usize)> {
+        let inside = |place: usize, side: usize| {
+            let start = place * self.stride;
+            let end = (side + self.padding).saturating_sub(start).min(self.size);
+            (self.padding.saturating_sub(start).min(end)..end, start.saturating_sub(self.padding))
+        };
+        let ((rows, top), (columns, left)) = (inside(y, shape.height), inside(x, shape.width));
+        (top..).zip(rows).map(move |(row, own)| {
+            let starts = (own * self.size + columns.start, row * shape.width + left);
+            (starts.0 * shape.channels, starts.1 * shape.channels, columns.len() * shape.channels)
+        })
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::learner::Settings;
 use crate::replace::{Candidates, Usage};
+use crate::shards::Shards;
 use crate::statistics::Statistics;
-use crate::{Learned, Method, Stop, ksvd, sampling};
+use crate::{Learned, Method, Stop, ksvd, missing, sampling, stop};
 use deepdict_coders::{Coder, Encoded};
 use deepdict_core::{Dictionary, Error, Matrix, Progress, Real, Result, Signals, linalg, random};
 
@@ -13,7 +14,7 @@ const BLOCK_ROWS: usize = 16_384;
 const CANDIDATES: usize = 2048;
 /// Passes that an atom drawn on trial gets to prove itself.
 const TRIAL: usize = 4;
-/// Coordinate descent on unit atoms ends at this many sweeps, or at a move this short.
+/// Coordinate descent on the atoms ends at this many sweeps, or at a move this short.
 const SWEEPS: (usize, f64) = (20, 1e-4);
 
 /// What a pass learns about the codes.
@@ -31,7 +32,8 @@ impl Tally {
     }
 }
 
-/// For K-SVD the signals are in memory, and `longest` is the length of the longest one.
+/// For K-SVD and missing values the signals are in memory, and `longest` is the length of the
+/// longest one.
 pub(crate) fn run<T: Real>(
     settings: &Settings,
     signals: &dyn Signals<T>,
@@ -39,17 +41,24 @@ pub(crate) fn run<T: Real>(
     learned: &mut Learned<T>,
     progress: &mut dyn Progress,
 ) -> Result<()> {
-    let penalty = settings.coder.penalty();
-    let mut just_replaced = 0;
-    for done in 1..=settings.iterations {
+    let most = settings.most_iterations(signals.rows(), signals.columns());
+    // Codes that add up to 1 cannot be refitted one at a time, and without that K-SVD is MOD.
+    let by_sums = settings.method == Method::Mod || !settings.constraint().unit;
+    let in_memory = signals.in_memory().filter(|_| settings.missing || !by_sums);
+    let (mut shards, mut nonzeros, mut just_replaced) =
+        (Shards::new(settings.missing), Vec::new(), 0);
+    for done in 1..=most {
         let mut tally = Tally { usage: Usage::new(settings.atoms), penalty: 0.0, unconverged: 0 };
-        let (atoms, error) = match signals.in_memory().filter(|_| settings.method != Method::Mod) {
+        let (atoms, error) = match in_memory {
             None => optimal_directions(settings, signals, learned, &mut tally)?,
             Some(signals) => {
-                let codes = settings.coder.prepare(learned)?.encode(signals)?;
+                let codes = settings.encode(learned, signals)?;
                 tally.add(settings, &codes);
-                let exact = settings.method == Method::ExactKsvd;
-                ksvd::update(signals, longest, &codes, learned.atoms(), penalty, exact)
+                let (signals, atoms) = ((signals, longest), learned.atoms());
+                match settings.missing {
+                    true => missing::update(settings, &mut shards, signals, &codes, atoms, None),
+                    false => ksvd::update(settings, &mut shards, signals, &codes, atoms),
+                }
             }
         };
         let objective = (0.5 * error + tally.penalty) / signals.rows() as f64;
@@ -59,15 +68,25 @@ pub(crate) fn run<T: Real>(
         learned.history.push(objective);
         learned.nonzeros = tally.usage.mean() * settings.atoms as f64 / signals.rows() as f64;
         learned.unconverged = tally.unconverged;
-        settings.report(learned, progress)?;
+        nonzeros.push(learned.nonzeros);
+        learned.check_fitted(settings.coder)?;
+        settings.report(&learned.history, most, progress)?;
         if settings.team.any(settled)? {
             learned.stop = Stop::Converged;
             break;
         }
+        // An atom that is on trial gets all its passes.
+        let between_trials = done % TRIAL == 0;
+        if between_trials
+            && settings.has_levelled(stop::passes_have_levelled, &learned.history, &nonzeros)?
+        {
+            learned.stop = Stop::Levelled;
+            break;
+        }
         // An atom that came in after the last pass would never be fitted.
-        if settings.replace_atoms && done < settings.iterations {
-            let explore = done % TRIAL == 0 && done + 2 * TRIAL <= settings.iterations;
-            let wasted = tally.usage.wasted(learned.atoms(), penalty.nonnegative, explore);
+        if settings.replace_atoms && done < most {
+            let explore = between_trials && done + 2 * TRIAL <= most;
+            let wasted = tally.usage.wasted(learned.atoms(), settings, explore);
             just_replaced = replace(settings, signals, &wasted, learned)?;
             learned.replaced += just_replaced;
         }
@@ -101,10 +120,11 @@ fn optimal_directions<T: Real>(
     *tally = Tally { usage: tally.usage.summed(team)?, penalty, unconverged: unconverged as usize };
     let mut atoms = dictionary.atoms().cast();
     let error = (energy - statistics.explained(&atoms)).max(0.0);
-    if tally.penalty > 0.0 {
-        (0..SWEEPS.0).find(|_| statistics.sweep(&mut atoms) < SWEEPS.1);
+    let constraint = settings.constraint();
+    if constraint.nonnegative || (constraint.unit && tally.penalty > 0.0) {
+        (0..SWEEPS.0).find(|_| statistics.sweep(&mut atoms, constraint) < SWEEPS.1);
     } else {
-        statistics.solve(&mut atoms)?;
+        statistics.solve(&mut atoms, constraint)?;
     }
     Ok((atoms.view().cast(), error))
 }
@@ -125,8 +145,9 @@ fn replace<T: Real>(
     let mut rows = sampling::draw(signals, count, &mut generator);
     rows.truncate(count);
     let sample = sampling::select(signals, &rows)?;
-    let codes = settings.coder.prepare(learned)?.encode(&sample)?;
-    let fresh = Candidates::new(sample, &codes, learned.atoms()).replacements(wasted.len());
+    let codes = settings.encode(learned, sample.view())?;
+    let fresh = Candidates::new(sample, &codes, learned.atoms())
+        .replacements(wasted.len(), settings.constraint());
     let mut atoms = learned.dictionary.clone().into_matrix();
     wasted.iter().zip(&fresh).for_each(|(&atom, fresh)| atoms.row_mut(atom).copy_from_slice(fresh));
     learned.dictionary = Dictionary::new(atoms)?;

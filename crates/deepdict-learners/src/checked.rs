@@ -1,5 +1,6 @@
 //! Checks that signals are finite, and that their squares are safe to sum in `f64`.
 
+use crate::missing::zero_filled;
 use deepdict_core::{Real, Result, Signals, View, check, linalg};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,14 +11,16 @@ const BLOCK_ROWS: usize = 1024;
 /// Signals that are checked as they are read.
 pub(crate) struct Checked<'a, T> {
     signals: &'a dyn Signals<T>,
+    /// Whether NaN marks a missing value.
+    missing: bool,
     /// The longest length so far. The bits of non-negative floats sort as the floats do.
     longest: AtomicU64,
 }
 
 impl<'a, T: Real> Checked<'a, T> {
     /// Signals in memory are all checked at once.
-    pub fn new(signals: &'a dyn Signals<T>) -> Result<Self> {
-        let checked = Self { signals, longest: AtomicU64::new(0) };
+    pub fn new(signals: &'a dyn Signals<T>, missing: bool) -> Result<Self> {
+        let checked = Self { signals, missing, longest: AtomicU64::new(0) };
         if signals.bytes() == 0 {
             return Err(deepdict_core::Error::Empty { what: "signals" });
         }
@@ -38,6 +41,8 @@ impl<'a, T: Real> Checked<'a, T> {
     }
 
     fn inspect(&self, first: usize, rows: View<T>) -> Result<()> {
+        let filled = self.missing.then(|| zero_filled(rows));
+        let rows = filled.as_ref().map_or(rows, |filled| filled.view());
         let longest = rows.iter().map(|row| linalg::norm(row).abs().to_bits()).max().unwrap_or(0);
         let too_long = longest > USABLE.end().to_bits();
         if too_long {

@@ -1,8 +1,10 @@
 //! The settings and the result that all learners share.
 
 use crate::checked::Checked;
-use crate::{Method, Start, alternation, online, sampling};
-use deepdict_coders::{AnyCoder, Coder};
+use crate::constraint::Constraint;
+use crate::missing::ZeroFilled;
+use crate::{Method, Start, Stop, alternation, online, sampling, stop};
+use deepdict_coders::{AnyCoder, Coder, Encoded};
 use deepdict_core::{
     Alone, Dictionary, Error, Progress, Real, Result, Signals, Silent, Team, View, check,
 };
@@ -27,10 +29,12 @@ pub(crate) struct Settings {
     pub atoms: usize,
     pub coder: AnyCoder,
     pub start: Start,
-    pub iterations: usize,
+    pub iterations: Option<usize>,
     pub tolerance: f64,
     pub batch: usize,
     pub replace_atoms: bool,
+    pub nonnegative_atoms: bool,
+    pub missing: bool,
     pub seed: u64,
     pub team: Arc<dyn Team>,
 }
@@ -38,7 +42,7 @@ pub(crate) struct Settings {
 /// A learned dictionary and how it came about. Dereferences to the dictionary.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Learned<T = f32> {
-    /// The atoms, of unit length.
+    /// The atoms: of unit length, unless codes add up to 1.
     pub dictionary: Dictionary<T>,
     /// For each iteration, the mean objective of the signals that it coded, before its update.
     pub history: Vec<f64>,
@@ -46,20 +50,10 @@ pub struct Learned<T = f32> {
     pub stop: Stop,
     /// How many times an unused or duplicate atom was replaced.
     pub replaced: usize,
-    /// The mean number of nonzero codes in the last pass, or in all mini-batches. With none, no
-    /// atom was fitted.
+    /// The mean number of nonzero codes in the last pass, or in all mini-batches.
     pub nonzeros: f64,
     /// Signals for which the coder missed its goal in the last iteration.
     pub unconverged: usize,
-}
-
-/// Why a learner stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// It ran all its iterations.
-    Iterations,
-    /// The objective settled within the tolerance.
-    Converged,
 }
 
 impl<T> Deref for Learned<T> {
@@ -77,10 +71,12 @@ impl<M> Learner<M> {
             atoms,
             coder: coder.into(),
             start: Start::Samples,
-            iterations: if method == Method::Online { 100 } else { 20 },
+            iterations: None,
             tolerance: 1e-6,
             batch: atoms.saturating_mul(2).max(256),
             replace_atoms: true,
+            nonnegative_atoms: false,
+            missing: false,
             seed: 0,
             team: Arc::new(Alone),
         };
@@ -94,15 +90,19 @@ impl<M> Learner<M> {
         self
     }
 
-    /// Sets the most passes over the signals (default 20), or for online learning the number of
-    /// mini-batches (default 100). With 0 the result is the start.
+    /// Sets the most passes over the signals, or for online learning the number of mini-batches.
+    /// With 0 the result is the start.
+    ///
+    /// By default, learning goes on until the objective falls by less than 1%: in 8 passes, or as
+    /// the number of mini-batches doubles. That takes 20 to 300 passes, or 100 to 6,400
+    /// mini-batches; the larger the problem, the lower the bound. [`Learned::stop`] has the reason.
     pub fn iterations(mut self, iterations: usize) -> Self {
-        self.settings.iterations = iterations;
+        self.settings.iterations = Some(iterations);
         self
     }
 
     /// Stops MOD and K-SVD once a pass changes the objective by less than this share of it
-    /// (default 1e-6). Online learning, whose objective varies by batch, never stops early.
+    /// (default 1e-6). It does not apply to online learning, whose objective varies by batch.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
         self
@@ -119,6 +119,20 @@ impl<M> Learner<M> {
     /// rest are drawn again from the signals that are represented worst (default true).
     pub fn replace_atoms(mut self, replace: bool) -> Self {
         self.settings.replace_atoms = replace;
+        self
+    }
+
+    /// Whether every entry of the atoms is held at zero or above (default false), as spectra and
+    /// stains are. With a non-negative coder, this is sparse non-negative matrix factorisation.
+    pub fn nonnegative_atoms(mut self, nonnegative: bool) -> Self {
+        self.settings.nonnegative_atoms = nonnegative;
+        self
+    }
+
+    /// Whether NaN in a signal marks a missing value (default false), which then counts in no
+    /// residual and no sum. MOD, like K-SVD, then holds all the signals in memory.
+    pub fn missing(mut self, missing: bool) -> Self {
+        self.settings.missing = missing;
         self
     }
 
@@ -143,7 +157,7 @@ impl<M> Learner<M> {
         if method == Method::Online { signals.div_ceil(batch.max(1)) } else { 1 }
     }
 
-    /// Learns from a signals × features matrix.
+    /// Learns from a signals × features matrix. It fails if every code is zero.
     pub fn fit<'a, T: Real>(&self, signals: impl Into<View<'a, T>>) -> Result<Learned<T>> {
         self.settings.fit(&signals.into(), &mut Silent)
     }
@@ -170,44 +184,124 @@ impl<M> Learner<M> {
     }
 }
 
+impl<T> Learned<T> {
+    /// Fails if no atom was fitted, because every code was zero.
+    pub(crate) fn check_fitted(&self, coder: AnyCoder) -> Result<()> {
+        if self.history.is_empty() || self.nonzeros > 0.0 {
+            return Ok(());
+        }
+        let penalty = coder.penalty();
+        let cause = match coder {
+            AnyCoder::Omp(_) => ", or small beside max_residual",
+            _ if penalty.l1 > 0.0 => ", or small beside l1",
+            _ => "",
+        };
+        let sign = if penalty.nonnegative { ", or point away from every atom" } else { "" };
+        Err(Error::Numerical(format!(
+            "every code is zero, so nothing was learned; the signals are zero{cause}{sign}"
+        )))
+    }
+}
+
 impl Settings {
+    pub fn validate(&self) -> Result<()> {
+        check::count("the number of atoms", self.atoms, MOST_ATOMS)?;
+        check::that(self.batch > 0, "batch", self.batch, "at least 1")?;
+        check::non_negative("tolerance", self.tolerance)?;
+        if self.streams() && !self.missing || !self.constraint().unit {
+            check::memory("the sums over pairs of atoms", self.atoms.pow(2) * size_of::<f64>())?;
+        }
+        self.coder.validate()
+    }
+
+    /// Whether the method needs only sums over the signals, which can be streamed or shared out.
+    fn streams(&self) -> bool {
+        self.method == Method::Online || (self.method == Method::Mod && !self.missing)
+    }
+
     fn fit<T: Real>(
         &self,
         signals: &dyn Signals<T>,
         progress: &mut dyn Progress,
     ) -> Result<Learned<T>> {
-        check::count("the number of atoms", self.atoms, MOST_ATOMS)?;
-        check::that(self.batch > 0, "batch", self.batch, "at least 1")?;
-        check::non_negative("tolerance", self.tolerance)?;
-        self.coder.validate()?;
-        // These need only sums over the signals, which can then be streamed or shared out.
-        let (streams, ranks) =
-            (matches!(self.method, Method::Mod | Method::Online), self.team.size());
-        let alone = "1 for K-SVD, which refits atoms one after another; use MOD or online learning";
+        self.validate()?;
+        let (streams, ranks) = (self.streams(), self.team.size());
+        let alone = match self.missing {
+            true => "1 for K-SVD and MOD with missing values; use online learning",
+            false => {
+                "1 for K-SVD, which refits atoms one after another; use MOD or online learning"
+            }
+        };
         check::that(streams || ranks == 1, "the number of ranks", ranks, alone)?;
         if signals.in_memory().is_none() && (!streams || sampling::is_small(signals)) {
             return self.fit(&signals.load()?, progress);
         }
-        let signals = Checked::new(signals)?;
-        let mut learned = Learned {
-            dictionary: self.start.dictionary(&signals, self.atoms, self.seed, &*self.team)?,
-            history: Vec::new(),
-            stop: Stop::Iterations,
-            replaced: 0,
-            nonzeros: 0.0,
-            unconverged: 0,
-        };
+        if !streams {
+            let copies = 1 + usize::from(self.missing);
+            check::memory("the residuals", signals.bytes().saturating_mul(copies))?;
+        }
+        let values = self.atoms.saturating_mul(signals.columns());
+        check::memory("the atoms and their sums", values.saturating_mul(4 * size_of::<f64>()))?;
+        let signals = Checked::new(signals, self.missing)?;
+        let mut learned = self.begin(&signals)?;
         match self.method {
             Method::Online => online::run(self, &signals, &mut learned, progress)?,
             _ => alternation::run(self, &signals, signals.longest()?, &mut learned, progress)?,
         }
-        signals.longest().map(|_| learned)
+        signals.longest()?;
+        learned.check_fitted(self.coder).map(|()| learned)
     }
 
-    /// Reports the last iteration. If any rank is asked to stop, all do.
-    pub fn report<T>(&self, learned: &Learned<T>, progress: &mut dyn Progress) -> Result<()> {
-        let (done, objective) = (learned.history.len(), learned.history.last().copied());
-        let asked = progress.report("learning", done, self.iterations, objective).is_err();
+    /// The starting atoms, with no history.
+    pub fn begin<T: Real>(&self, signals: &dyn Signals<T>) -> Result<Learned<T>> {
+        let filled = ZeroFilled(signals);
+        let signals = if self.missing { &filled } else { signals };
+        let (constraint, team) = (self.constraint(), &*self.team);
+        Ok(Learned {
+            dictionary: self.start.dictionary(signals, self.atoms, constraint, self.seed, team)?,
+            history: Vec::new(),
+            stop: if self.iterations.is_some() { Stop::Iterations } else { Stop::Bound },
+            replaced: 0,
+            nonzeros: 0.0,
+            unconverged: 0,
+        })
+    }
+
+    pub fn constraint(&self) -> Constraint {
+        Constraint { nonnegative: self.nonnegative_atoms, unit: !self.coder.penalty().sum_to_one }
+    }
+
+    /// The iterations given, or else the bound for iterations that each code so many `rows`.
+    pub fn most_iterations(&self, rows: usize, features: usize) -> usize {
+        let work = rows as f64 * features as f64 * self.atoms as f64;
+        self.iterations.unwrap_or_else(|| match self.method {
+            Method::Online => stop::most_batches(work),
+            _ => stop::most_passes(work),
+        })
+    }
+
+    /// Whether to stop by default, given a `test` of a measure's history. Pursuit to a residual
+    /// bound holds the objective still and lowers the nonzeros, so they must have levelled too.
+    pub fn has_levelled(
+        &self,
+        test: fn(&[f64]) -> bool,
+        objectives: &[f64],
+        nonzeros: &[f64],
+    ) -> Result<bool> {
+        let pursuit = matches!(self.coder, AnyCoder::Omp(_));
+        Ok(self.iterations.is_none()
+            && self.team.any(test(objectives) && (!pursuit || test(nonzeros)))?)
+    }
+
+    pub fn encode<T: Real>(&self, atoms: &Dictionary<T>, signals: View<T>) -> Result<Encoded<T>> {
+        let encoder = self.coder.prepare(atoms)?;
+        if self.missing { encoder.encode_missing(signals) } else { encoder.encode(signals) }
+    }
+
+    /// Reports the last of at most so many iterations. If any rank is asked to stop, all do.
+    pub fn report(&self, history: &[f64], most: usize, progress: &mut dyn Progress) -> Result<()> {
+        let asked =
+            progress.report("learning", history.len(), most, history.last().copied()).is_err();
         if self.team.any(asked)? { Err(Error::Cancelled) } else { Ok(()) }
     }
 }

@@ -5,7 +5,8 @@
 //!
 //! where the coder supplies the penalties, any limit on nonzeros, and each signal's codes `a`.
 //! [`Mod`], [`Ksvd`] and [`Online`] all work with any coder. [`Discriminative`] and, with the
-//! feature `task-driven`, `TaskDriven` also use labels. [`Denoiser`] cleans images.
+//! feature `task-driven`, `TaskDriven` also use labels. [`Denoiser`] cleans images, and
+//! [`Inpainter`] fills in their missing pixels.
 //!
 //! ```
 //! use deepdict_learners::{Coder, Ksvd, Matrix, Omp, random};
@@ -20,18 +21,25 @@
 
 mod alternation;
 mod checked;
+mod constraint;
 mod denoise;
 mod discriminative;
+mod image;
+mod incremental;
+mod inpaint;
 mod ksvd;
 mod learner;
 mod methods;
+mod missing;
 mod online;
 mod replace;
 mod residual;
 mod sampling;
+mod shards;
 mod singular;
 mod start;
 mod statistics;
+mod stop;
 mod sweep;
 #[cfg(feature = "task-driven")]
 mod task_driven;
@@ -48,8 +56,11 @@ pub use deepdict_core::{
 pub use deepdict_network::{Loss, Network, Recipe};
 pub use denoise::{Denoised, Denoiser};
 pub use discriminative::{Discriminative, DiscriminativeModel};
-pub use learner::{Learned, Learner, Stop};
+pub use incremental::Incremental;
+pub use inpaint::Inpainter;
+pub use learner::{Learned, Learner};
 pub use methods::{Ksvd, Method, Mod, Online};
 pub use start::{Start, StartKind};
+pub use stop::Stop;
 #[cfg(feature = "task-driven")]
 pub use task_driven::{TaskDriven, TaskDrivenModel};

@@ -1,6 +1,10 @@
 //! Puts wasted atoms back to work.
 
-use crate::residual::residuals;
+use crate::constraint::Constraint;
+use crate::learner::Settings;
+use crate::missing::zero_missing;
+use crate::residual::{add_reconstruction, residuals};
+use deepdict_coders::Coder;
 use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -47,13 +51,23 @@ impl Usage {
     }
 
     /// The atoms that are hardly used, and the less used of any two that repeat each other.
-    /// Opposite atoms are repeats unless codes are `nonnegative`.
+    /// Opposite atoms are repeats unless codes are non-negative.
     ///
     /// If there are none, `explore` may name the least valuable atom. That frees a sparse
     /// dictionary from the usual local minimum, where one atom stands for two and another is spare.
-    pub fn wasted<T: Real>(&self, atoms: View<T>, nonnegative: bool, explore: bool) -> Vec<usize> {
+    pub fn wasted<T: Real>(
+        &self,
+        atoms: View<T>,
+        settings: &Settings,
+        explore: bool,
+    ) -> Vec<usize> {
         let (count, least) = (atoms.rows(), LEAST_USE * self.mean());
         let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| uses < least).collect();
+        let nonnegative = settings.coder.penalty().nonnegative;
+        if !settings.constraint().unit {
+            // Atoms in one direction differ if their lengths do.
+            return (0..count).filter(|&atom| wasted[atom]).collect();
+        }
         let mut closest = vec![T::zero(); count];
         for first in (0..count).step_by(BLOCK) {
             let earlier = atoms.slice(0..first + BLOCK);
@@ -103,13 +117,15 @@ pub(crate) struct Candidates<'a, T> {
 }
 
 impl<'a, T: Real> Candidates<'a, T> {
-    pub fn new(signals: Matrix<T>, codes: &'a SparseCodes<T>, atoms: View<'a, T>) -> Self {
-        Self { residuals: residuals(signals.clone(), codes, atoms), signals, codes, atoms }
+    pub fn new(mut signals: Matrix<T>, codes: &'a SparseCodes<T>, atoms: View<'a, T>) -> Self {
+        let residuals = residuals(signals.clone(), codes, atoms);
+        zero_missing(signals.values_mut());
+        Self { residuals, signals, codes, atoms }
     }
 
-    /// Up to `count` distinct unit atoms from badly represented signals. Residuals that are mere
+    /// Up to `count` distinct atoms from badly represented signals. Residuals that are mere
     /// rounding are passed over.
-    pub fn replacements(&self, count: usize) -> Vec<Vec<T>> {
+    pub fn replacements(&self, count: usize, constraint: Constraint) -> Vec<Vec<T>> {
         let rounding = |row| T::epsilon().wide() * linalg::norm(self.signals.row(row)).powi(2);
         let errors = self.residuals.view().iter().map(|row| linalg::norm(row).powi(2)).enumerate();
         let mut worst: Vec<_> = errors.filter(|&(row, error)| error > rounding(row)).collect();
@@ -129,8 +145,11 @@ impl<'a, T: Real> Candidates<'a, T> {
         while chosen.len() < count
             && let Some((_, Reverse(at))) = ranked.pop()
         {
-            let atom = self.atom_for(worst[at].0);
-            if !chosen.iter().any(|other| repeats(other, &atom)) {
+            let Some(atom) = self.atom_for(worst[at].0, constraint) else { continue };
+            let taken = |other: &Vec<T>| {
+                if constraint.unit { repeats(other, &atom) } else { *other == atom }
+            };
+            if !chosen.iter().any(taken) {
                 chosen.push(atom);
             }
         }
@@ -149,17 +168,19 @@ impl<'a, T: Real> Candidates<'a, T> {
 
     /// The direction of `r + a·d`, for a signal's residual `r` and its main atom `d` with code `a`:
     /// the atom that would fit it exactly in place of `d`. If that repeats `d`, the direction of `r`.
-    fn atom_for(&self, row: usize) -> Vec<T> {
+    /// Where codes add up to 1, it is the signal itself, with missing values filled in.
+    fn atom_for(&self, row: usize, constraint: Constraint) -> Option<Vec<T>> {
         let mut residual = self.residuals.row(row).to_vec();
-        if let Some((atom, code)) = self.main_atom(row) {
+        if !constraint.unit {
+            add_reconstruction(&mut residual, T::one(), self.codes.row(row), self.atoms);
+        } else if let Some((atom, code)) = self.main_atom(row) {
             let (main, mut exact) = (self.atoms.row(atom), residual.clone());
             linalg::add_scaled(&mut exact, code, main);
-            if linalg::normalise(&mut exact) > 0.0 && !repeats(&exact, main) {
-                return exact;
+            if constraint.adopt(&mut exact) && !repeats(&exact, main) {
+                return Some(exact);
             }
         }
-        linalg::normalise(&mut residual);
-        residual
+        constraint.adopt(&mut residual).then_some(residual)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What codes leave of their signals.
 
+use crate::missing::zero_missing;
 use deepdict_core::{Matrix, Real, SparseCodes, View, linalg, simd};
 
 /// Adds `scale · aD` to `out`, for one row of codes.
@@ -15,7 +16,7 @@ pub(crate) fn add_reconstruction<T: Real>(
     }
 }
 
-/// `X − AD`.
+/// `X − AD`, with zeros where a signal has NaN for a missing value.
 pub(crate) fn residuals<T: Real>(
     mut signals: Matrix<T>,
     codes: &SparseCodes<T>,
@@ -26,6 +27,7 @@ pub(crate) fn residuals<T: Real>(
         || {
             for row in 0..codes.rows() {
                 add_reconstruction(signals.row_mut(row), -T::one(), codes.row(row), atoms);
+                zero_missing(signals.row_mut(row));
             }
         },
     );

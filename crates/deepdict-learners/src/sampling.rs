@@ -4,7 +4,8 @@
 //! dictionary as a matrix in memory.
 
 use deepdict_core::random::{self, Generator};
-use deepdict_core::{Matrix, Real, Result, Signals, View, read_ahead};
+use deepdict_core::{Error, Matrix, Real, Result, Signals, View, read_ahead};
+use std::ops::ControlFlow;
 
 /// Up to this size, signals are held in memory and shuffled one by one.
 const SMALL_BYTES: usize = 1 << 28;
@@ -51,16 +52,36 @@ pub(crate) struct Batches {
     pub seed: u64,
 }
 
+/// Ends the batches early, for an error or with none.
+struct Halt(Option<Error>);
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self(Some(error))
+    }
+}
+
 impl Batches {
-    /// Passes `take` each batch, as a list of a matrix's rows.
+    /// Passes `take` each batch, as a list of a matrix's rows, until it breaks off.
     pub fn for_each<T: Real>(
         self,
         signals: &dyn Signals<T>,
-        mut take: impl FnMut(View<T>, &[usize]) -> Result<()>,
+        mut take: impl FnMut(View<T>, &[usize]) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let Some(all) = signals.in_memory().filter(|_| is_small(signals)) else {
-            return self.through_pools(signals, take);
+        let take =
+            |all: View<T>, rows: &[usize]| take(all, rows)?.continue_value().ok_or(Halt(None));
+        let outcome = match signals.in_memory().filter(|_| is_small(signals)) {
+            Some(all) => self.shuffled(all, take),
+            None => self.through_pools(signals, take),
         };
+        outcome.or_else(|Halt(error)| error.map_or(Ok(()), Err))
+    }
+
+    fn shuffled<T: Real>(
+        self,
+        all: View<T>,
+        mut take: impl FnMut(View<T>, &[usize]) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
         let shuffle = |pass| random::permutation(all.rows(), &mut random::stream(self.seed, pass));
         let mut order = (1..).flat_map(shuffle);
         (0..self.count).try_for_each(|_| take(all, &Vec::from_iter(order.by_ref().take(self.size))))
@@ -69,8 +90,8 @@ impl Batches {
     fn through_pools<T: Real>(
         self,
         signals: &dyn Signals<T>,
-        mut take: impl FnMut(View<T>, &[usize]) -> Result<()>,
-    ) -> Result<()> {
+        mut take: impl FnMut(View<T>, &[usize]) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
         let (Self { size, count, seed }, rows, columns) = (self, signals.rows(), signals.columns());
         let row_bytes = columns * size_of::<T>() + size_of::<usize>();
         let batches = (POOL_BYTES / row_bytes / size).min(count).max(1);

@@ -1,12 +1,14 @@
 //! The atoms that learning begins with.
 
+use crate::constraint::Constraint;
 use crate::{sampling, singular};
-use deepdict_core::{Dictionary, Matrix, Real, Result, Signals, Team, check, linalg, random};
+use deepdict_core::{Dictionary, Matrix, Real, Result, Signals, Team, check, random};
 
 /// Among many signals, the search for nonzero ones ends after this many for each atom.
 const DRAWS: usize = 256;
 
-/// Where a learner's first atoms come from. They are scaled to unit length.
+/// Where a learner's first atoms come from. They are scaled to unit length, unless codes add up
+/// to 1. For non-negative atoms, the larger of each one's positive and negative parts is kept.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Start {
     /// Nonzero signals drawn at random, then Gaussian atoms if those run out.
@@ -51,6 +53,7 @@ impl Start {
         &self,
         signals: &dyn Signals<T>,
         count: usize,
+        constraint: Constraint,
         seed: u64,
         team: &dyn Team,
     ) -> Result<Dictionary<T>> {
@@ -65,19 +68,19 @@ impl Start {
             }
         };
         let empty: Vec<usize> =
-            (0..count).filter(|&atom| linalg::normalise(atoms.row_mut(atom)) == 0.0).collect();
+            (0..count).filter(|&atom| !constraint.adopt(atoms.row_mut(atom))).collect();
         if !empty.is_empty() {
             let mut generator = random::stream(seed, 0);
             let order = sampling::draw(signals, DRAWS * empty.len(), &mut generator);
-            let mut samples = (order.iter().map(|&row| sampling::select(signals, &[row])))
-                .filter(|sample| !sample.as_ref().is_ok_and(|x| linalg::norm(x.values()) == 0.0));
+            let mut order = order.into_iter();
             for atom in empty {
                 let atom = atoms.row_mut(atom);
-                match samples.next().transpose()? {
-                    Some(sample) => atom.copy_from_slice(sample.view().cast().values()),
-                    None => atom.fill_with(|| random::normal(&mut generator)),
+                while !constraint.adopt(atom) {
+                    match order.next().map(|row| sampling::select(signals, &[row])).transpose()? {
+                        Some(sample) => atom.copy_from_slice(sample.view().cast().values()),
+                        None => atom.fill_with(|| random::normal(&mut generator)),
+                    }
                 }
-                linalg::normalise(atom);
             }
         }
         Dictionary::new(atoms.view().cast())

@@ -1,5 +1,6 @@
 //! The sums through which MOD and online learning see their signals, and the atoms that they imply.
 
+use crate::constraint::Constraint;
 use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg, simd};
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -128,8 +129,8 @@ impl Statistics {
         linalg::solve_positive_definite(self.pairs.view(), self.targets.view())
     }
 
-    /// Moves the atoms to the least-squares solution, then scales them to unit length.
-    pub fn solve(mut self, atoms: &mut Matrix<f64>) -> Result<()> {
+    /// Moves the atoms to the least-squares solution, then into the constraint's set.
+    pub fn solve(mut self, atoms: &mut Matrix<f64>, constraint: Constraint) -> Result<()> {
         let descent = self.descent(atoms);
         let largest = (0..atoms.rows()).map(|atom| self.pairs.row(atom)[atom]).fold(0.0, f64::max);
         if largest == 0.0 {
@@ -143,7 +144,7 @@ impl Statistics {
         let mut moved = linalg::solve_positive_definite(self.pairs.view(), descent.view())?;
         linalg::add_scaled(moved.values_mut(), 1.0, atoms.values());
         for atom in 0..atoms.rows() {
-            if linalg::normalise(moved.row_mut(atom)) > 0.0 {
+            if constraint.project(moved.row_mut(atom)) {
                 atoms.row_mut(atom).copy_from_slice(moved.row(atom));
             }
         }

@@ -1,5 +1,6 @@
-//! Coordinate descent on unit atoms.
+//! Coordinate descent on the atoms.
 
+use crate::constraint::Constraint;
 use crate::statistics::Statistics;
 use deepdict_core::{Matrix, linalg, simd};
 use rayon::prelude::*;
@@ -11,8 +12,8 @@ const BANDED_FROM: usize = 1 << 19;
 const BAND: usize = 8 * ATOM_BLOCK;
 
 impl Statistics {
-    /// Gives each atom in turn its best unit direction, and returns the longest move.
-    pub fn sweep(&self, atoms: &mut Matrix<f64>) -> f64 {
+    /// Gives each atom in turn its best value, and returns the longest move, relative to the atom.
+    pub fn sweep(&self, atoms: &mut Matrix<f64>, constraint: Constraint) -> f64 {
         let (count, features) = (atoms.rows(), atoms.columns());
         let band = if count * features < BANDED_FROM { ATOM_BLOCK } else { BAND };
         let (mut longest, mut descents) = (0.0f64, Vec::new());
@@ -29,7 +30,7 @@ impl Statistics {
             for first in (start..end).step_by(ATOM_BLOCK) {
                 let (at, size) = (first - start, ATOM_BLOCK.min(end - first));
                 let (own, later) = descents[at * features..].split_at_mut(size * features);
-                longest = longest.max(self.turn(first, own, atoms));
+                longest = longest.max(self.turn(first, own, atoms, constraint));
                 if later.is_empty() {
                     break;
                 }
@@ -48,7 +49,13 @@ impl Statistics {
 
     /// Turns the atoms from `first` on to their best directions, given the `descents` `AᵀX − AᵀA·D`,
     /// and leaves there each old atom less the new one. Returns the square of the longest move.
-    fn turn(&self, first: usize, descents: &mut [f64], atoms: &mut Matrix<f64>) -> f64 {
+    fn turn(
+        &self,
+        first: usize,
+        descents: &mut [f64],
+        atoms: &mut Matrix<f64>,
+        constraint: Constraint,
+    ) -> f64 {
         let (features, mut longest) = (atoms.columns(), 0.0f64);
         simd::vectorised(
             #[inline(always)]
@@ -58,13 +65,17 @@ impl Statistics {
                         descents[(atom - first) * features..].split_at_mut(features);
                     let (pairs, row) = (&self.pairs.row(atom)[atom..], atoms.row_mut(atom));
                     linalg::add_scaled(descent, pairs[0], row);
-                    if pairs[0] == 0.0 || linalg::normalise(descent) == 0.0 {
+                    if !constraint.unit {
+                        descent.iter_mut().for_each(|value| *value /= pairs[0]);
+                    }
+                    if pairs[0] == 0.0 || !constraint.project(descent) {
                         descent.fill(0.0);
                         continue;
                     }
                     row.swap_with_slice(descent);
+                    let square = if constraint.unit { 1.0 } else { linalg::dot(row, row) };
                     linalg::add_scaled(descent, -1.0, row);
-                    longest = longest.max(linalg::dot(descent, descent));
+                    longest = longest.max(linalg::dot(descent, descent) / square);
                     for (other, &shared) in later.chunks_exact_mut(features).zip(&pairs[1..]) {
                         linalg::add_scaled(other, shared, descent);
                     }
@@ -90,7 +101,7 @@ mod tests {
         let sums = Statistics { pairs, targets: random::gaussian(count, features, generator) };
         let mut found = Dictionary::<f64>::random(count, features, 1).unwrap().into_matrix();
         let mut plain = found.clone();
-        sums.sweep(&mut found);
+        sums.sweep(&mut found, Constraint::UNIT);
         for atom in (0..count).filter(|&atom| atom != 7) {
             let mut best = sums.targets.row(atom).to_vec();
             for other in (0..count).filter(|&other| other != atom) {

@@ -1,6 +1,7 @@
 //! Task-driven dictionary learning, as a network of one coding layer.
 
 use crate::Start;
+use crate::constraint::Constraint;
 use deepdict_classifiers::best_class;
 use deepdict_coders::ElasticNet;
 use deepdict_core::{
@@ -99,7 +100,13 @@ impl TaskDriven {
         let architecture = Architecture::new(shape, vec![self.layer], classes);
         let mut network =
             Network::new(Architecture { loss: self.loss, ..architecture }, self.seed)?;
-        let start = self.start.dictionary(&signals, self.layer.atoms, self.seed, &Alone)?;
+        let start = self.start.dictionary(
+            &signals,
+            self.layer.atoms,
+            Constraint::UNIT,
+            self.seed,
+            &Alone,
+        )?;
         network.set_atoms(0, &start)?;
         let mut trainer = Trainer::new(network, self.recipe, signals.rows(), self.seed)?;
         trainer.run(&source, labels, progress)?;

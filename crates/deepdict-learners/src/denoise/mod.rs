@@ -1,26 +1,32 @@
 //! Image denoising with a dictionary learned from the noisy image.
 
-mod average;
-mod cosines;
+mod no_data;
 mod noise;
-mod patches;
 
 use crate::Ksvd;
-use average::Averager;
-use deepdict_coders::{Coder, Omp, Rule};
-use deepdict_core::{Dictionary, Progress, Real, Result, Shape, Silent, View, check};
-use patches::Patches;
+use crate::image::{self, Canvas, Patches, cosines, smooth};
+use crate::residual::add_reconstruction;
+use deepdict_coders::{Coder, Encoder, Omp, Rule};
+use deepdict_core::{Dictionary, Progress, Real, Result, Shape, Silent, View, check, linalg, simd};
+use std::ops::Range;
 
 const TRAINING_PATCHES: usize = 65_536;
-const MOST_CHANNELS: usize = 16;
+/// The noisy image's share of the result, which gives back a little of the finest texture.
+const NOISY_SHARE: f64 = 0.02;
+/// Noise within so many roundings of the brightest value cannot be told from them.
+const ROUNDING_EPSILONS: f64 = 8.0;
 
 /// Removes white Gaussian noise from an image by K-SVD (Elad and Aharon, 2006).
 ///
 /// Every overlapping patch of `n` values, less its mean in each channel, is coded with the fewest
 /// atoms that bring its residual within `(√n + 1.2)·σ`, which is 1.15·8σ for grey 8×8 patches.
-/// A patch that needs `4√n` atoms holds more detail than noise, and is kept as it is.
+/// The more atoms a patch needs, the more of its residual is detail: with `k` atoms it gets back
+/// `(k / 4√n)²` of it, and with `4√n` it is kept as it is.
 /// The dictionary starts as cosines and is learned from the same patches. The result averages
 /// the patches' reconstructions, with 2% of the noisy image.
+///
+/// Pixels that mark missing data, with a value far outside the range of the rest, stay as they are
+/// and do not disturb their neighbours.
 ///
 /// ```
 /// use deepdict_core::{Shape, random};
@@ -89,6 +95,15 @@ impl Denoiser {
         Self { seed, ..self }
     }
 
+    /// The noise level that [`Self::denoise`] assumes when it is given none.
+    pub fn estimate_sigma<T: Real>(&self, pixels: &[T], shape: Shape) -> Result<f64> {
+        self.validate(pixels, shape)?;
+        let grey = image::only_channel(pixels, shape);
+        let (pixels, shape) =
+            grey.as_deref().map_or((pixels, shape), |grey| (grey, Shape { channels: 1, ..shape }));
+        noise::estimate(no_data::blanked(pixels).as_deref().unwrap_or(pixels), shape)
+    }
+
     /// Denoises height × width × channels pixels.
     pub fn denoise<T: Real>(&self, pixels: &[T], shape: Shape) -> Result<Denoised<T>> {
         self.denoise_with(pixels, shape, &mut Silent)
@@ -102,26 +117,40 @@ impl Denoiser {
         progress: &mut dyn Progress,
     ) -> Result<Denoised<T>> {
         self.validate(pixels, shape)?;
-        let colours = pixels.chunks_exact(shape.channels);
-        if shape.channels > 1 && colours.clone().all(|pixel| pixel.iter().all(|x| *x == pixel[0])) {
+        if let Some(grey) = image::only_channel(pixels, shape) {
             // Grey stored as colour has the same noise in every channel, which would pass for detail.
-            let grey: Vec<T> = colours.map(|pixel| pixel[0]).collect();
             let result = self.denoise_with(&grey, Shape { channels: 1, ..shape }, progress)?;
-            let copies = result.pixels.iter().flat_map(|&x| std::iter::repeat_n(x, shape.channels));
-            return Ok(Denoised { pixels: copies.collect(), ..result });
+            return Ok(Denoised {
+                pixels: image::repeat_channel(&result.pixels, shape.channels),
+                ..result
+            });
         }
-        let patches =
-            Patches { pixels, shape, size: self.patch.min(shape.height).min(shape.width) };
-        let sigma = self.sigma.unwrap_or_else(|| noise::estimate(patches));
-        let brightest = pixels.iter().fold(T::zero(), |most, x| most.max(x.abs()));
-        if sigma <= 1e-6 * brightest.wide() {
-            return Ok(Denoised { pixels: pixels.to_vec(), sigma });
+        let blanked = no_data::blanked(pixels);
+        let estimate = || noise::estimate(blanked.as_deref().unwrap_or(pixels), shape);
+        let sigma = self.sigma.map_or_else(estimate, Ok)?;
+        let filled = blanked.as_ref().map(|blanked| smooth::fill(blanked, shape));
+        let patches = Patches::new(filled.as_deref().unwrap_or(pixels), shape, self.patch);
+        let mut clean = self.clean(patches, sigma, progress)?;
+        for (at, _) in blanked.iter().flatten().enumerate().filter(|(_, value)| value.is_nan()) {
+            clean[at] = pixels[at];
         }
+        Ok(Denoised { pixels: clean, sigma })
+    }
 
+    fn clean<T: Real>(
+        &self,
+        patches: Patches<T>,
+        sigma: f64,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<T>> {
+        let (low, high) = image::range(patches.pixels.iter().copied());
+        if sigma <= ROUNDING_EPSILONS * (T::epsilon() * high.max(-low)).wide() {
+            return Ok(patches.pixels.to_vec());
+        }
         let bound = ((patches.features() as f64).sqrt() + 1.2) * sigma;
         let most = 4 * patches.features().isqrt();
         let coder = Omp::max_residual(bound).rule(Rule::ErrorReduction);
-        let cosines = cosines::dictionary(self.atoms, patches.size, shape.channels)?;
+        let cosines = cosines::dictionary(self.atoms, patches.size, patches.shape.channels)?;
         let training = patches.gather(&patches.sample(TRAINING_PATCHES, self.seed), bound);
         // Rarely used cosines are better atoms than the noise that would replace them.
         let learner =
@@ -132,18 +161,62 @@ impl Denoiser {
             learner.iterations(self.iterations).fit_with(training.details(), progress)?.dictionary
         };
         let encoder = coder.at_most(most).prepare(&dictionary)?;
-        let averager = Averager { patches, atoms: dictionary.atoms(), encoder, bound, most };
-        Ok(Denoised { pixels: averager.run(progress)?, sigma })
+        let painter = Painter { patches, atoms: dictionary.atoms(), encoder, bound, most };
+        let mut clean = patches
+            .average(("denoising", progress), |listed, canvas| painter.paint(listed, canvas))?;
+        let share = T::of(NOISY_SHARE);
+        clean
+            .iter_mut()
+            .zip(patches.pixels)
+            .for_each(|(clean, &noisy)| *clean += share * (noisy - *clean));
+        Ok(clean)
     }
 
     fn validate<T: Real>(&self, pixels: &[T], shape: Shape) -> Result<()> {
-        check::size("values in the image", shape.size(), pixels.len())?;
-        View::new(shape.height, shape.width.saturating_mul(shape.channels), pixels)?
-            .validate("image")?;
-        check::count("the number of channels", shape.channels, MOST_CHANNELS)?;
-        check::that(shape.height.min(shape.width) >= 2, "the image", shape, "at least 2×2")?;
-        check::that((2..=32).contains(&self.patch), "patch", self.patch, "from 2 to 32")?;
-        check::count("the number of atoms", self.atoms, 8192)?;
+        image::validate(pixels.len(), shape, self.patch, self.atoms)?;
+        View::new(shape.height, shape.width * shape.channels, pixels)?.validate("image")?;
         self.sigma.map_or(Ok(()), |sigma| check::non_negative("sigma", sigma))
+    }
+}
+
+/// Codes patches, and adds their reconstructions to a canvas.
+struct Painter<'a, T> {
+    patches: Patches<'a, T>,
+    atoms: View<'a, T>,
+    encoder: Encoder<T>,
+    /// A patch this close to its mean needs no atoms.
+    bound: f64,
+    /// A patch that takes this many atoms, or that they cannot fit, is kept as it is.
+    most: usize,
+}
+
+impl<T: Real> Painter<'_, T> {
+    fn paint(&self, listed: Range<usize>, canvas: &mut Canvas<T>) -> Result<()> {
+        let gathered = self.patches.gather(&Vec::from_iter(listed.clone()), self.bound);
+        let coded = (!gathered.kept.is_empty()).then(|| self.encoder.encode(gathered.details()));
+        let coded = coded.transpose()?;
+        let mut kept = gathered.kept.iter().enumerate().peekable();
+        let mut detail = vec![T::zero(); self.patches.features()];
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                for (index, patch) in listed.enumerate() {
+                    detail.fill(T::zero());
+                    if let Some(((row, _), coded)) =
+                        kept.next_if(|(_, place)| **place == index).zip(coded.as_ref())
+                    {
+                        let codes = coded.row(row);
+                        let missed = coded.unconverged.binary_search(&row).is_ok();
+                        let used =
+                            if missed { 1.0 } else { codes.0.len() as f64 / self.most as f64 };
+                        let as_it_is = T::of(used * used);
+                        linalg::add_scaled(&mut detail, as_it_is, gathered.details().row(row));
+                        add_reconstruction(&mut detail, T::one() - as_it_is, codes, self.atoms);
+                    }
+                    canvas.add(patch, &mut detail, gathered.means.row(index));
+                }
+            },
+        );
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use deepdict_core::{Error, Shape, random};
 use deepdict_learners::Denoiser;
 
 /// A disc on stripes, clean and with noise.
-fn picture(shape: Shape, sigma: f64) -> (Vec<f32>, Vec<f32>) {
+pub fn picture(shape: Shape, sigma: f64) -> (Vec<f32>, Vec<f32>) {
     let value = |at: usize| {
         let (pixel, channel) = (at / shape.channels, (at % shape.channels) as f32);
         let (y, x) = ((pixel / shape.width) as f32, (pixel % shape.width) as f32);
@@ -18,7 +18,7 @@ fn picture(shape: Shape, sigma: f64) -> (Vec<f32>, Vec<f32>) {
     (clean, noisy)
 }
 
-fn error(a: &[f32], b: &[f32]) -> f32 {
+pub fn error(a: &[f32], b: &[f32]) -> f32 {
     (a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>() / a.len() as f32).sqrt()
 }
 
@@ -89,4 +89,68 @@ fn bad_images_are_named() {
         denoiser.denoise(&pixels, shape),
         Err(Error::NotFinite { row: 2, column: 3, .. })
     ));
+}
+
+#[test]
+fn flat_borders_and_empty_channels_do_not_hide_the_noise() {
+    let shape = Shape::new(200, 120, 3);
+    let (_, noisy) = picture(shape, 20.0);
+    let masks: [&dyn Fn(usize, usize, usize) -> bool; 3] = [
+        &|y, _, _| !(60..130).contains(&y),
+        &|y, x, _| (y as f64 - 100.0).hypot(x as f64 - 60.0) > 45.0,
+        &|_, _, channel| channel > 0,
+    ];
+    for is_flat in masks {
+        let value =
+            |at: usize| if is_flat(at / 360, at / 3 % 120, at % 3) { 114.0 } else { noisy[at] };
+        let pixels: Vec<f32> = (0..shape.size()).map(value).collect();
+        let sigma = Denoiser::new().estimate_sigma(&pixels, shape).unwrap();
+        assert!((sigma / 20.0 - 1.0).abs() < 0.08, "{sigma}");
+    }
+}
+
+#[test]
+fn fine_texture_is_not_taken_for_noise() {
+    let (shape, generator) = (Shape::new(128, 128, 1), &mut random::stream(1, 0));
+    let (white, taps) = (random::gaussian::<f32>(130, 130, generator), [0.21, 0.58, 0.21]);
+    let blurred = |at: usize| {
+        let tap =
+            |i: usize| taps[i / 3] * taps[i % 3] * white.row(at / 128 + i / 3)[at % 128 + i % 3];
+        128.0 + 85.0 * (0..9).map(tap).sum::<f32>()
+    };
+    let clean: Vec<f32> = (0..shape.size()).map(blurred).collect();
+    let noisy: Vec<f32> =
+        clean.iter().map(|x| x + 5.0 * random::normal(generator) as f32).collect();
+    let result = Denoiser::new().denoise(&noisy, shape).unwrap();
+    assert!((4.5..7.0).contains(&result.sigma), "{}", result.sigma);
+    assert!(error(&result.pixels, &clean) < 1.05 * error(&noisy, &clean));
+}
+
+#[test]
+fn marks_of_no_data_stay_and_the_rest_is_cleaned() {
+    let shape = Shape::new(83, 97, 1);
+    let (clean, noisy) = picture(shape, 20.0);
+    let markings: [&dyn Fn(usize) -> Option<f32>; 4] = [
+        &|at| (at == 0).then_some(f32::MIN),
+        &|at| (at % 97 < 55).then_some(-9999.0),
+        &|at| (at % 13 == 0).then_some(65535.0),
+        &|at| (at % 1000 == 500).then_some(1e30 * (1 + at) as f32),
+    ];
+    for (case, mark) in markings.into_iter().enumerate() {
+        let marked: Vec<f32> = (0..shape.size()).map(|at| mark(at).unwrap_or(noisy[at])).collect();
+        let truth: Vec<f32> = (0..shape.size()).map(|at| mark(at).unwrap_or(clean[at])).collect();
+        let result = Denoiser::new().denoise(&marked, shape).unwrap();
+        assert!((result.sigma / 20.0 - 1.0).abs() < 0.15, "{case}: {}", result.sigma);
+        assert!(error(&result.pixels, &truth) < 0.5 * error(&marked, &truth), "{case}");
+    }
+}
+
+#[test]
+fn a_large_offset_changes_nothing_in_double_precision() {
+    let shape = Shape::new(60, 60, 1);
+    let (clean, noisy) = picture(shape, 20.0);
+    let raised: Vec<f64> = noisy.iter().map(|&x| f64::from(x) + 1e9).collect();
+    let result = Denoiser::new().denoise(&raised, shape).unwrap();
+    let lowered: Vec<f32> = result.pixels.iter().map(|x| (x - 1e9) as f32).collect();
+    assert!(error(&lowered, &clean) < 10.0);
 }

@@ -1,10 +1,15 @@
 //! Tests of the learners, in one binary.
 
+mod constrained;
 mod denoise;
+mod incremental;
+mod inpaint;
+mod missing;
 mod planted;
 mod properties;
 mod scale;
 mod steps;
+mod stopping;
 mod supervised;
 
 use deepdict_learners::Method;

@@ -7,16 +7,25 @@ use deepdict_learners::{Learner, Method};
 
 /// 50 atoms of 20 features, and 1,500 sums of three of them with noise at 20 dB.
 pub fn problem<T: Real>(seed: u64) -> (Dictionary<T>, Matrix<T>) {
-    let truth = Dictionary::<T>::random(50, 20, seed).unwrap();
+    sized_problem(seed, (1500, 20), 50, 3)
+}
+
+pub fn sized_problem<T: Real>(
+    seed: u64,
+    (rows, features): (usize, usize),
+    atoms: usize,
+    nonzeros: usize,
+) -> (Dictionary<T>, Matrix<T>) {
+    let truth = Dictionary::<T>::random(atoms, features, seed).unwrap();
     let mut generator = random::stream(seed, 1);
-    let mut signals = Matrix::zeros(1500, 20);
+    let mut signals = Matrix::zeros(rows, features);
     for row in 0..signals.rows() {
-        for &atom in &random::permutation(50, &mut generator)[..3] {
+        for &atom in &random::permutation(atoms, &mut generator)[..nonzeros] {
             let code = T::of(random::normal(&mut generator));
             linalg::add_scaled(signals.row_mut(row), code, truth.atoms().row(atom));
         }
     }
-    let noise = random::gaussian(1500, 20, &mut generator);
+    let noise = random::gaussian(rows, features, &mut generator);
     let level = 0.1 * linalg::norm(signals.values()) / linalg::norm(noise.values());
     linalg::add_scaled(signals.values_mut(), T::of(level), noise.values());
     (truth, signals)

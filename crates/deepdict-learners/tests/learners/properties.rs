@@ -2,7 +2,7 @@
 
 use crate::planted::{problem, recovered};
 use crate::{METHODS, on_threads};
-use deepdict_coders::{AnyCoder, LeastSquares, Omp};
+use deepdict_coders::{AnyCoder, ElasticNet, LeastSquares, Omp};
 use deepdict_core::{Dictionary, Error, Matrix, Update, linalg, random};
 use deepdict_learners::{Ksvd, Learner, Start};
 use std::ops::ControlFlow;
@@ -38,7 +38,6 @@ fn the_scale_of_the_signals_does_not_matter() {
 #[test]
 fn degenerate_signals_give_unit_atoms_that_fit_them() {
     let inputs = [
-        Matrix::zeros(5, 3),
         Matrix::from_fn(1, 4, |_, j| j as f32),
         Matrix::from_fn(40, 6, |_, j| 1.0 + j as f32),
         Matrix::from_fn(40, 6, |i, j| ((i % 3) * (j % 2) + i % 2) as f32),
@@ -97,5 +96,19 @@ fn progress_can_cancel() {
         let learner = Learner::with_method(method, 50, Omp::nonzeros(3));
         assert!(matches!(learner.fit_with(&signals, &mut stop_at_three), Err(Error::Cancelled)));
         assert_eq!(seen, 3);
+    }
+}
+
+#[test]
+fn learning_from_codes_that_are_all_zero_is_refused() {
+    let (signals, zeros) = (problem::<f32>(0).1, Matrix::zeros(5, 3));
+    let cases: [(AnyCoder, &Matrix, &str); 3] = [
+        (ElasticNet::new(1e3).into(), &signals, "small beside l1"),
+        (Omp::max_residual(1e3).into(), &signals, "small beside max_residual"),
+        (LeastSquares::new().into(), &zeros, "the signals are zero"),
+    ];
+    for ((coder, signals, cause), method) in cases.iter().flat_map(|c| METHODS.map(|m| (c, m))) {
+        let error = Learner::with_method(method, 8, *coder).fit(*signals).unwrap_err().to_string();
+        assert!(error.contains("every code is zero") && error.contains(cause), "{error}");
     }
 }

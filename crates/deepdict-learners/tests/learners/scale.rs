@@ -61,7 +61,8 @@ fn large_signals_give_the_same_atoms_from_memory_and_from_a_stream() {
 #[test]
 fn a_terabyte_sorted_by_class_is_mixed_in_few_reads() {
     let stream = Sorted::new(1 << 32, 64);
-    let learned = Online::new(48, Omp::nonzeros(1)).fit_from(&stream, &mut Silent).unwrap();
+    let learned =
+        Online::new(48, Omp::nonzeros(1)).iterations(100).fit_from(&stream, &mut Silent).unwrap();
     for class in 0..CLASSES {
         assert!(learned.atoms().iter().any(|atom| atom[class].abs() > 0.99), "class {class}");
     }
@@ -157,4 +158,16 @@ fn ranks_stop_together_and_refuse_ksvd() {
         let refusal = Ksvd::new(20, Omp::nonzeros(2)).in_team(team).fit(&signals).unwrap_err();
         assert!(refusal.to_string().contains("K-SVD"));
     });
+}
+
+#[test]
+fn ranks_share_online_learning_with_missing_values_and_stop_alike_by_default() {
+    let signals = crate::missing::holed(&crate::planted::problem::<f64>(0).1, 5);
+    let learner = Online::new(12, Omp::nonzeros(1)).batch(1500).missing(true);
+    let alone = learner.fit(&signals).unwrap();
+    for shared in on_three_ranks(|team| learner.clone().in_team(team).fit(&signals).unwrap()) {
+        assert_eq!((shared.stop, shared.history.len()), (alone.stop, alone.history.len()));
+        let pairs = shared.atoms().values().iter().zip(alone.atoms().values());
+        assert!(pairs.into_iter().all(|(a, b)| (a - b).abs() < 1e-7));
+    }
 }

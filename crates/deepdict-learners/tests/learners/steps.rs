@@ -6,12 +6,40 @@ use deepdict_coders::{AnyCoder, Coder, ElasticNet, Fista, LeastSquares, Omp};
 use deepdict_core::{Dictionary, Matrix, linalg, random};
 use deepdict_learners::{Ksvd, Learner, Method, Mod, Start, Stop};
 
-fn objective(coder: impl Coder, dictionary: &Dictionary<f64>, signals: &Matrix<f64>) -> f64 {
-    let codes = coder.prepare(dictionary).unwrap().encode(signals).unwrap().to_dense();
+/// The dense codes and the residuals, which are zero where a value is missing.
+fn fit(coder: impl Coder, atoms: &Dictionary<f64>, signals: &Matrix<f64>) -> [Matrix<f64>; 2] {
+    let codes = coder.prepare(atoms).unwrap().encode_missing(signals).unwrap().to_dense();
     let mut residuals = signals.clone();
-    linalg::multiply_add(residuals.values_mut(), -1.0, &codes, dictionary.atoms());
+    linalg::multiply_add(residuals.values_mut(), -1.0, &codes, atoms.atoms());
+    residuals.values_mut().iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = 0.0);
+    [codes, residuals]
+}
+
+pub fn objective(coder: impl Coder, dictionary: &Dictionary<f64>, signals: &Matrix<f64>) -> f64 {
+    let [codes, residuals] = fit(coder, dictionary, signals);
     let error = linalg::norm(residuals.values()).powi(2);
     (0.5 * error + coder.penalty().of(codes.values())) / signals.rows() as f64
+}
+
+/// Checks that each atom's descent `AᵀR` leads only out of the unit sphere or below zero.
+pub fn assert_stationary(
+    coder: AnyCoder,
+    atoms: &Dictionary<f64>,
+    signals: &Matrix<f64>,
+    nonnegative: bool,
+) {
+    let [codes, residuals] = fit(coder, atoms, signals);
+    let descents = linalg::product(codes.view().t(), &residuals);
+    for (atom, descent) in atoms.atoms().iter().zip(descents.view().iter()) {
+        assert!((linalg::norm(atom) - 1.0).abs() < 1e-9);
+        let outward = linalg::dot(atom, descent);
+        for (&entry, &slope) in atom.iter().zip(descent) {
+            let along = slope - outward * entry;
+            let blocked = nonnegative && entry == 0.0 && along < 0.0;
+            assert!(entry >= 0.0 || !nonnegative);
+            assert!(blocked || along.abs() < 0.01 * outward, "{coder:?}: {along} beside {outward}");
+        }
+    }
 }
 
 fn assert_parallel(a: &[f64], b: &[f64]) {

@@ -1,16 +1,21 @@
 //! The overlapping square patches of an image.
 
-use deepdict_core::{Matrix, Real, Shape, View, linalg, random, simd};
+use deepdict_core::{Matrix, Real, Shape, View, Window, linalg, random, simd};
 
 /// Patches are numbered by their top left corner, row after row.
 #[derive(Clone, Copy)]
-pub(super) struct Patches<'a, T> {
+pub(crate) struct Patches<'a, T> {
     pub pixels: &'a [T],
     pub shape: Shape,
     pub size: usize,
 }
 
 impl<'a, T: Real> Patches<'a, T> {
+    /// Patches of this side, or smaller to fit the image.
+    pub fn new(pixels: &'a [T], shape: Shape, side: usize) -> Self {
+        Self { pixels, shape, size: side.min(shape.height).min(shape.width) }
+    }
+
     /// Patches side by side.
     pub fn across(self) -> usize {
         self.shape.width - self.size + 1
@@ -29,16 +34,10 @@ impl<'a, T: Real> Patches<'a, T> {
         self.size * self.span()
     }
 
-    /// The pixel at a patch's top left corner.
-    pub fn corner(self, patch: usize) -> usize {
-        patch / self.across() * self.shape.width + patch % self.across()
-    }
-
-    /// Row `y` of a patch.
     #[inline(always)]
-    pub fn line(self, patch: usize, y: usize) -> &'a [T] {
-        let pixel = self.corner(patch) + y * self.shape.width;
-        &self.pixels[pixel * self.shape.channels..][..self.span()]
+    pub fn copy(self, patch: usize, out: &mut [T]) {
+        let (y, x) = (patch / self.across(), patch % self.across());
+        Window::new(self.size).gather(self.pixels, self.shape, y, x, out);
     }
 
     /// Up to `most` patches, one at random from each of as many equal runs.
@@ -60,17 +59,18 @@ impl<'a, T: Real> Patches<'a, T> {
             #[inline(always)]
             || {
                 for (index, &patch) in listed.iter().enumerate() {
-                    let line = |y| self.line(patch, y);
+                    let detail = details.row_mut(kept.len());
+                    self.copy(patch, detail);
                     sums.fill(T::zero());
-                    (0..self.size).for_each(|y| linalg::add_scaled(&mut sums, share, line(y)));
+                    detail
+                        .chunks_exact(span)
+                        .for_each(|line| linalg::add_scaled(&mut sums, share, line));
                     for (channel, mean) in means.row_mut(index).iter_mut().enumerate() {
                         *mean = sums[channel..].iter().step_by(channels).copied().sum();
                         sums[channel..].iter_mut().step_by(channels).for_each(|sum| *sum = *mean);
                     }
-                    let detail = details.row_mut(kept.len());
-                    for (y, out) in detail.chunks_exact_mut(span).enumerate() {
-                        let pairs = line(y).iter().zip(&sums);
-                        out.iter_mut().zip(pairs).for_each(|(out, (&x, &mean))| *out = x - mean);
+                    for line in detail.chunks_exact_mut(span) {
+                        linalg::add_scaled(line, -T::one(), &sums);
                     }
                     if linalg::norm(detail) >= least {
                         kept.push(index);
@@ -82,7 +82,7 @@ impl<'a, T: Real> Patches<'a, T> {
     }
 }
 
-pub(super) struct Gathered<T> {
+pub(crate) struct Gathered<T> {
     /// Every listed patch's mean in each channel.
     pub means: Matrix<T>,
     /// The places in the list of the patches that were kept.

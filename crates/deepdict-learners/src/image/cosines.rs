@@ -1,4 +1,4 @@
-//! The overcomplete cosine dictionary that denoising starts from.
+//! The overcomplete cosine dictionary that denoising and inpainting start from.
 
 use deepdict_core::{Dictionary, Matrix, Result};
 use std::f64::consts::PI;
@@ -8,7 +8,7 @@ const COLOUR_SLOWNESS: usize = 3;
 
 /// The `count` smoothest products of cosines down, across and through the channels of a patch,
 /// less each channel's mean.
-pub(super) fn dictionary(count: usize, size: usize, channels: usize) -> Result<Dictionary<f64>> {
+pub(crate) fn dictionary(count: usize, size: usize, channels: usize) -> Result<Dictionary<f64>> {
     let steps = count.isqrt() + 1;
     let mut waves: Vec<_> = (0..channels)
         .flat_map(|colour| (1..steps * steps).map(move |at| (at / steps, at % steps, colour)))
