@@ -1,19 +1,14 @@
 //! The `deepdict` command.
 
-mod atoms;
-mod checkpoints;
 mod coder;
 mod commands;
-mod config_file;
 mod context;
 mod data;
-mod output;
+mod drawing;
+mod memory;
 mod ranks;
 mod report;
-mod rows;
 mod stop;
-mod suggest;
-mod training_data;
 
 use clap::Parser;
 use commands::Command;

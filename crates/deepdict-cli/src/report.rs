@@ -1,6 +1,8 @@
 //! A command's result, as lines for people or as one JSON object.
 
 use anyhow::{Context, Result};
+use deepdict::Account;
+use deepdict::signals::Quality;
 use serde_json::{Map, Value};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -25,9 +27,33 @@ impl Report {
     }
 
     /// Adds a line to the text.
-    pub fn line(mut self, line: impl Display) -> Self {
+    pub fn line(self, line: impl Display) -> Self {
+        self.verbatim(&printable_lines(line))
+    }
+
+    /// Adds a line that holds no user's text, and may hold escape codes.
+    pub fn verbatim(mut self, line: &str) -> Self {
         self.text += &format!("{line}\n");
         self
+    }
+
+    /// Adds how well codes stand for their signals.
+    pub fn quality(self, quality: &Quality) -> Self {
+        let Quality { signals, variance_explained, nonzeros, unused_atoms, .. } = quality;
+        let explained = variance_explained
+            .map(|share| format!("{} of the variance explained, ", percent(share)));
+        self.field("variance_explained", *variance_explained)
+            .field("unused_atoms", unused_atoms.clone())
+            .line(format_args!(
+                "On {signals} signals: {}{nonzeros:.1} nonzeros a signal, {} atom(s) unused",
+                explained.unwrap_or_default(),
+                unused_atoms.len()
+            ))
+    }
+
+    /// Adds what was read to the JSON object.
+    pub fn read(self, name: &str, account: &Account) -> Self {
+        self.field(name, serde_json::json!(account))
     }
 
     pub fn print(self, json: bool) -> Result<()> {
@@ -57,6 +83,16 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escaped).collect()
 }
 
+/// Like [`printable`], but keeps the ends of lines.
+pub fn printable_lines(text: impl Display) -> String {
+    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// A share as a percentage with two decimals.
+pub fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
+}
+
 /// Lines up rows of cells: the first column to the left, the others to the right.
 pub fn aligned(rows: &[Vec<String>]) -> String {
     let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
@@ -81,5 +117,5 @@ pub fn explain(error: &anyhow::Error) -> String {
             message = message.replace(&format!("`{setting}`"), &flag);
         }
     }
-    message.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+    printable_lines(message)
 }

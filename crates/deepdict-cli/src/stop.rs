@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use anyhow::{Result, bail};
-use deepdict_core::{Progress, Update};
+use deepdict::{Progress, Update};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
-/// While this lives, Ctrl-C and `kill` ask to stop, and do not end the process.
+/// While this lives, Ctrl-C, `kill` and closing the terminal ask to stop, and do not end the process.
 pub struct StopRequest {
     asked: Arc<AtomicBool>,
     dropped: Arc<AtomicBool>,
@@ -29,8 +29,7 @@ pub struct StopRequest {
 impl StopRequest {
     pub fn listen() -> Result<Self> {
         let request = Self { asked: Arc::default(), dropped: Arc::default() };
-        // Not SIGHUP: catching it would stop a run under nohup.
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
             signal_hook::flag::register_conditional_default(signal, request.dropped.clone())?;
             signal_hook::flag::register(signal, request.asked.clone())?;
         }
@@ -40,6 +39,24 @@ impl StopRequest {
     pub fn is_asked(&self) -> bool {
         self.asked.load(SeqCst)
     }
+}
+
+/// `SIGHUP`, unless it is ignored, as under `nohup`.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn hang_up() -> Option<i32> {
+    // SAFETY: a zeroed `sigaction` is valid, and without a new action the call only fills it.
+    let ignored = unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present) != 0
+            || present.sa_sigaction == libc::SIG_IGN
+    };
+    (!ignored).then_some(libc::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hang_up() -> Option<i32> {
+    None
 }
 
 impl Drop for StopRequest {

@@ -44,6 +44,17 @@ impl<T: Real> Encoder<T> {
         progress: &mut dyn Progress,
         mut take: impl FnMut(usize, Encoded<T>) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.encode_blocks(signals, nan, progress, |first, _, codes| take(first, codes))
+    }
+
+    /// Like [`Self::encode_into`], but `take` also gets the signals of each block.
+    pub fn encode_blocks<E: From<Error>>(
+        &self,
+        signals: &dyn Signals<T>,
+        nan: Nan,
+        progress: &mut dyn Progress,
+        mut take: impl FnMut(usize, crate::View<T>, Encoded<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let among = signals.rows();
         if among == 0 {
             return Err(Error::Empty { what: "signals" }.into());
@@ -52,7 +63,7 @@ impl<T: Real> Encoder<T> {
         let size = among.div_ceil(among.div_ceil(self.block_rows()));
         signals.in_blocks(0..among, size, |first, block| {
             let observed = (nan == Nan::Missing).then(|| not_nan(block));
-            take(first, self.run(block, observed.as_deref(), Place { first, among })?)?;
+            take(first, block, self.run(block, observed.as_deref(), Place { first, among })?)?;
             Ok(progress.report("coding", first + block.rows(), among, None)?)
         })
     }

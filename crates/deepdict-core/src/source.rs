@@ -60,6 +60,11 @@ pub trait Source: Sync {
         None
     }
 
+    /// What was taken off each value before it was rounded to `f32`; empty if nothing was.
+    fn offsets(&self) -> &[f64] {
+        &[]
+    }
+
     /// Each sample's class and the classes' names, if the samples came with labels.
     fn named_labels(&self) -> Option<(&[u32], &[String])> {
         None
@@ -136,6 +141,10 @@ impl<I: AsRef<[usize]> + Sync> Source for Subset<'_, I> {
 
     fn column_names(&self) -> Option<&[String]> {
         self.source.column_names()
+    }
+
+    fn offsets(&self) -> &[f64] {
+        self.source.offsets()
     }
 }
 

@@ -118,14 +118,6 @@ impl Dataset {
         Ok(Matrix::new(self.count, size, values)?)
     }
 
-    #[doc(hidden)]
-    pub fn skipped(&self) -> &[String] {
-        use crate::account::Reason::{NoClass, UnreadableFormat};
-        let mut groups = self.about.omissions.0.iter();
-        let images = groups.find(|group| matches!(group.reason, NoClass | UnreadableFormat));
-        images.map_or(&[], |group| &group.names)
-    }
-
     /// Whether every sample is held, so that reading one touches no file.
     pub fn is_in_memory(&self) -> bool {
         matches!(self.stored, Stored::Memory(_))
@@ -213,6 +205,10 @@ impl Source for Dataset {
             Stored::Array(array) => array.read(row, out)?,
         }
         Ok(())
+    }
+
+    fn offsets(&self) -> &[f64] {
+        &self.recipe().offsets
     }
 
     fn column_names(&self) -> Option<&[String]> {

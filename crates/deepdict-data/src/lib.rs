@@ -75,6 +75,3 @@ pub use rows::Rows;
 pub use settings::{LabelUse, Reader};
 pub use text::read_text;
 pub use variations::{Ingredients, Origin, Variation, Varied};
-
-#[doc(hidden)]
-pub type StreamedDataset = Dataset;

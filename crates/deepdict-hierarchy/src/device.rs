@@ -21,10 +21,16 @@ deepdict_core::choice! {
 impl DeviceKind {
     /// Starts the device. One that cannot be had is an error: nothing falls back to the CPU.
     pub fn open(self) -> Result<Arc<dyn Device>> {
+        self.open_for_rank(0)
+    }
+
+    /// Like [`Self::open`], for one of several processes on a host. They take its GPUs in turn.
+    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+    pub fn open_for_rank(self, rank_on_host: usize) -> Result<Arc<dyn Device>> {
         match self {
             Self::Cpu => Ok(Arc::new(Cpu)),
             #[cfg(feature = "cuda")]
-            Self::Cuda => Ok(Arc::new(deepdict_cuda::Cuda::new()?)),
+            Self::Cuda => Ok(Arc::new(deepdict_cuda::Cuda::for_rank(rank_on_host)?)),
             #[cfg(not(feature = "cuda"))]
             Self::Cuda => {
                 let advice =

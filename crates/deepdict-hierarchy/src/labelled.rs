@@ -29,6 +29,11 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
+    /// Reads every sample.
+    pub fn of(data: Labelled) -> Result<Self> {
+        Ok(Self { samples: data.labels.len(), sha256: data.fingerprint()? })
+    }
+
     /// Whether it was taken of `data`.
     pub fn is_of(&self, data: Labelled) -> Result<bool> {
         Ok(self.samples == data.labels.len() && self.sha256 == data.fingerprint()?)

@@ -40,15 +40,15 @@ mod tune;
 pub use checkpoint::first_release_reading;
 pub use config::{ClassWeights, ClassifierConfig, Config, Input, LayerConfig, Method};
 pub use deepdict_classifiers::{Calibration, Loss};
+pub use deepdict_coders::CoderKind;
 pub use deepdict_core::{
     Images, Matrix, Progress, Shape, Silent, Source, Subset, Team, Update, View,
 };
+pub use deepdict_learners::{Method as LearnerKind, StartKind};
 pub use deepdict_network::{Augment, Cpu, Device, Kind, Network, Pooling, Recipe, Trainer};
 pub use device::DeviceKind;
 pub use error::{Error, Result};
-pub use greedy::{
-    ClassifierKind, CoderKind, Greedy, GreedyLayer, LearnerKind, Normalise, StartKind,
-};
+pub use greedy::{ClassifierKind, Greedy, GreedyLayer, Normalise};
 pub use health::Health;
 pub use labelled::{Fingerprint, Labelled};
 pub use model::Model;

@@ -1,7 +1,7 @@
 //! A trained hierarchy, ready to predict.
 
 use crate::chunks::in_chunks;
-use crate::columns::Reordered;
+use crate::columns::Aligned;
 use crate::greedy::Classifier;
 use crate::preprocess::Preprocessor;
 use crate::{Error, Fingerprint, Greedy, Result};
@@ -24,7 +24,7 @@ pub struct Model {
     pub(crate) device: Arc<dyn Device>,
     pub(crate) calibration: Option<Calibration>,
     /// How the training data was read from its files, which the crate `deepdict` stores here and
-    /// applies to new data. This crate uses only the key `columns`, to put a table's in order.
+    /// applies to new data. This crate uses only the names and offsets of the columns.
     pub reading: serde_json::Value,
     /// The data that it was trained on, held-out share included, if the trainer noted that.
     pub trained_on: Option<Fingerprint>,
@@ -181,7 +181,7 @@ impl Model {
             format_args!("the model's {}", self.input()),
         )?;
         check::that(count > 0, "the number of samples", count, "at least 1")?;
-        Ok(self.preprocessor.taking(Reordered::new(source, &self.reading)?))
+        Ok(self.preprocessor.taking(Aligned::new(source, &self.reading)?))
     }
 }
 

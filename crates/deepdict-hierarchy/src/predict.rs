@@ -44,17 +44,30 @@ impl Model {
         source: &dyn Source,
         progress: &mut dyn Progress,
     ) -> Result<Vec<Prediction>> {
-        let (mut predictions, mut row) = (Vec::with_capacity(source.count()), Vec::new());
+        let mut predictions = Vec::with_capacity(source.count());
+        self.predict_into(source, progress, &mut |found| {
+            predictions.push(found);
+            Ok(())
+        })?;
+        Ok(predictions)
+    }
+
+    /// Passes `take` each sample's class, in order.
+    pub fn predict_into(
+        &self,
+        source: &dyn Source,
+        progress: &mut dyn Progress,
+        take: &mut dyn FnMut(Prediction) -> Result<()>,
+    ) -> Result<()> {
+        let mut row = Vec::new();
         self.outputs_into(source, progress, &mut |outputs| {
             let Outputs { values, best, loss } = outputs;
             let score = match (self.calibration, loss) {
                 (None, Some(loss)) => loss.score(values, best) as f32,
                 _ => self.probabilities_of(outputs, &mut row)[best],
             };
-            predictions.push(Prediction { class: best as u32, score });
-            Ok(())
-        })?;
-        Ok(predictions)
+            take(Prediction { class: best as u32, score })
+        })
     }
 
     /// Passes `take` each sample's class, and the probability of every class.

@@ -83,8 +83,9 @@ impl<'a> Run<'a> {
         let preprocessor = config.preprocess.fit(&training)?;
         let training_labels = data.labels_of(training.indices());
         let weights = config.weights_of(&training_labels, data.classes)?;
-        let unweighted = weights.is_empty();
-        check::that(unweighted, "class_weights", "given", "left out of a supervised config")?;
+        if !weights.is_empty() {
+            trainer = trainer.weigh_classes(&weights)?;
+        }
         if let Some(size) = config.harden {
             trainer = trainer.against(threat(size, &training, &preprocessor)?)?;
         }
@@ -129,8 +130,8 @@ impl<'a> Run<'a> {
         if let Some(known) = self.fingerprint.get() {
             return Ok(known);
         }
-        let (samples, sha256) = (self.data.labels.len(), self.data.fingerprint()?);
-        Ok(self.fingerprint.get_or_init(|| Fingerprint { samples, sha256 }))
+        let fingerprint = Fingerprint::of(self.data)?;
+        Ok(self.fingerprint.get_or_init(|| fingerprint))
     }
 
     /// The trainer, which knows the steps taken and the loss.

@@ -26,6 +26,14 @@ impl Bar {
             (false, false) => Self::Log { last_line: Instant::now() },
         }
     }
+
+    /// Runs `print` while the bar is off the screen.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        match self {
+            Self::Terminal(Some(bar)) => bar.suspend(print),
+            _ => print(),
+        }
+    }
 }
 
 impl Progress for Bar {

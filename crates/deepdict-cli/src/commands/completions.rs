@@ -23,6 +23,6 @@ impl Completions {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Cli::command(), "deepdict", &mut script);
         let script = String::from_utf8(script)?;
-        Ok(Report::default().line(script.trim_end()).field("script", script))
+        Ok(Report::default().verbatim(script.trim_end()).field("script", script))
     }
 }

@@ -1,13 +1,11 @@
 //! `deepdict denoise`
 
 use crate::context::Context;
-use crate::output;
 use crate::report::{Report, timed};
-use crate::rows::Rows;
 use anyhow::{Context as _, Result, bail, ensure};
-use deepdict_core::{Real, Shape, check};
-use deepdict_data::{Element, Picture};
-use deepdict_learners::Denoiser;
+use deepdict::base::check;
+use deepdict::data::{self, Element, Reader, Rows};
+use deepdict::{Denoiser, Picture, Real, Shape, output};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -50,7 +48,7 @@ impl Denoise {
             return self.picture(context);
         }
         output::extension(&self.output, &["npy"])?;
-        let array = Rows::open(&self.image)?;
+        let array = Reader::default().rows(&self.image, false, &mut context.progress())?;
         if array.is_double() {
             self.array::<f64>(array, context)
         } else {
@@ -59,14 +57,14 @@ impl Denoise {
     }
 
     fn picture(&self, context: &Context) -> Result<Report> {
-        deepdict_data::check_image_name(&self.output)?;
+        data::check_image_name(&self.output)?;
         let sigma = self.sigma.unwrap_or(0.0);
         ensure!(sigma <= WHITE.into(), "--sigma is {sigma}, but white is 255 at any bit depth");
-        let mut picture = deepdict_data::read_image(&self.image)?;
+        let mut picture = data::read_image(&self.image)?;
         picture.values.iter_mut().for_each(|value| *value *= WHITE);
         let (mut values, report) = self.denoise(&picture.values, picture.shape, context)?;
         values.iter_mut().for_each(|value| *value /= WHITE);
-        deepdict_data::write_image(&self.output, &Picture { values, ..picture })?;
+        data::write_image(&self.output, &Picture { values, ..picture })?;
         Ok(report)
     }
 
@@ -80,8 +78,8 @@ impl Denoise {
                 self.image.display()
             ),
         };
-        let (values, report) = self.denoise(array.finite::<T>()?.values(), shape, context)?;
-        deepdict_data::write_npy(&self.output, &sides, &values)?;
+        let (values, report) = self.denoise(array.load::<T>()?.values(), shape, context)?;
+        data::write_npy(&self.output, &sides, &values)?;
         Ok(report)
     }
 

@@ -1,20 +1,16 @@
 //! `deepdict inspect`
 
-use crate::atoms::Atoms;
 use crate::context::Context;
-use crate::data::ModelAndData;
-use crate::output;
+use crate::data::{ModelAndData, PartFlag};
+use crate::drawing::draw;
 use crate::report::{Report, aligned, printable, timed};
-use anyhow::{Context as _, Result};
-use deepdict_core::Source;
-use deepdict_data::write_matrix;
-use deepdict_hierarchy::{Greedy, Health, Model};
-use deepdict_network::Kind;
+use anyhow::Result;
+use deepdict::Source;
+use deepdict::hierarchy::{Greedy, Health, Model};
 use serde_json::json;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-const MOST_DEEP_ATOMS_SHOWN: usize = 64;
 const EXAMPLES: &str = "\
 Examples:
   deepdict inspect model.safetensors
@@ -23,16 +19,15 @@ Examples:
 
 /// Show a model's layers, classes and atoms, and how its layers behave on data
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("part", |part| part.requires("data")))]
 pub struct Inspect {
     /// A model, or a checkpoint
     model: PathBuf,
     /// Data on which to measure each layer's sparsity, dead atoms, condition number and energy kept
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
-    /// The part to read, of data that comes in parts
-    #[arg(long, default_value = "test", value_parser = ["train", "test"], requires = "data")]
-    part: String,
+    #[command(flatten)]
+    part: PartFlag,
     /// Use only this many samples
     #[arg(long, value_name = "N", requires = "data")]
     limit: Option<NonZeroUsize>,
@@ -44,31 +39,29 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, context: &Context) -> Result<Report> {
         let Self { model: path, data, part, limit, output } = self;
-        let (model, mut report) = match data.clone() {
-            None => {
-                let model = Model::load(&path)?;
-                let report = describe(&model)?;
-                (model, report)
-            }
+        let (model, samples) = match data.clone() {
+            None => (deepdict::Model::load(&path)?, None),
             Some(data) => {
                 let inputs = ModelAndData { model: path.clone(), data, part, limit };
-                let (model, samples) = inputs.load(None, None, context)?;
-                let (health, seconds) = timed(|| model.health(&samples, &mut context.progress()));
-                let (health, count) = (health?, samples.count());
-                let report = describe(&model)?
-                    .field("seconds", seconds)
-                    .field("samples", count)
-                    .field("health", json!(health))
-                    .line(format_args!("\nOn {count} samples:\n\n{}", health_table(&health)));
-                (model, report)
+                inputs.load(None, None, context).map(|(model, samples)| (model, Some(samples)))?
             }
         };
-        if let Some(drawing) = Atoms::of_first_layer(&model)?.draw().filter(|_| !context.quiet) {
-            report = report.line(format_args!("\nThe first layer's atoms:\n\n{drawing}"));
+        let mut report = describe(model.hierarchy())?;
+        if let Some(samples) = &samples {
+            let (health, seconds) = timed(|| model.health(samples, &mut context.progress()));
+            let (health, count) = (health?, samples.count());
+            report = report
+                .field("seconds", seconds)
+                .field("samples", count)
+                .field("health", json!(health))
+                .line(format_args!("\nOn {count} samples:\n\n{}", health_table(&health)));
+        }
+        if let Some(drawing) = draw(model.atom_tiles()?).filter(|_| !context.quiet) {
+            report = report.line("\nThe first layer's atoms:\n").verbatim(&drawing);
         }
         let Some(folder) = output else { return Ok(report) };
-        let inputs = Vec::from_iter([Some(path.as_path()), data.as_deref()].into_iter().flatten());
-        write_atoms(&model, &folder, &inputs)?;
+        let inputs = [&[path.as_path()], data.as_deref().as_slice()].concat();
+        model.export_atoms(&folder, &inputs, samples.as_ref())?;
         Ok(report.line(format_args!("Wrote the atoms and their pictures to {}.", folder.display())))
     }
 }
@@ -89,30 +82,12 @@ fn describe(model: &Model) -> Result<Report> {
         .field("architecture", architecture)
         .field("dictionary_weights", weights)
         .field("classes", model.classes())
+        .field("calibrated", model.calibration().is_some())
         .field("reading", model.reading.clone())
         .line(format_args!("Input: {}", model.input()))
         .line(format_args!("{} classes: {}\n", classes.len(), classes.join(", ")))
         .line(table)
         .line(format_args!("\n{weights} dictionary weights.")))
-}
-
-fn write_atoms(model: &Model, folder: &Path, inputs: &[&Path]) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let checked = |name: &str| {
-        let path = folder.join(name);
-        output::check(&path, inputs).map(|()| path)
-    };
-    Atoms::of_first_layer(model)?.save(&checked("atoms.png")?)?;
-    for layer in 0..model.depth() {
-        write_matrix(checked(&format!("layer-{}.npy", layer + 1))?, model.atoms(layer)?)?;
-    }
-    let Ok(network) = model.network() else { return Ok(()) };
-    let coding = network.architecture().layers.iter().take_while(|it| it.kind == Kind::Coding);
-    for layer in 1..coding.count() {
-        let (images, shape) = network.atom_images(layer, MOST_DEEP_ATOMS_SHOWN)?;
-        Atoms::new(images.view(), shape).save(&checked(&format!("layer-{}.png", layer + 1))?)?;
-    }
-    Ok(())
 }
 
 fn health_table(layers: &[Health]) -> String {

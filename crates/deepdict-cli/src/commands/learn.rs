@@ -2,14 +2,14 @@
 
 use crate::coder::CoderFlags;
 use crate::context::Context;
-use crate::report::{Report, timed};
-use crate::rows::Rows;
-use crate::{output, ranks};
-use anyhow::{Context as _, Result, ensure};
-use deepdict_coders::{AnyCoder, Coder, Nan};
-use deepdict_core::{Dictionary, Real};
-use deepdict_learners::{Learner, Method, Start, Stop};
-use std::path::{Path, PathBuf};
+use crate::data::{ColumnFlags, PartFlag};
+use crate::report::Report;
+use anyhow::{Result, ensure};
+use deepdict::Learner;
+use deepdict::learners::{Method, Start, Stop};
+use deepdict::signals::{self, Learning};
+use deepdict_terminal::choice;
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,8 +23,8 @@ pub struct Learn {
     /// Signals, one in each row: .npy, .npz, .csv, or a folder of .npy shards
     signals: PathBuf,
     /// How atoms are updated
-    #[arg(long, ignore_case = true)]
-    method: Kind,
+    #[arg(long, ignore_case = true, value_parser = choice::<Method>())]
+    method: Method,
     /// How many atoms to learn, starting from signals drawn at random
     #[arg(long, value_name = "N", required_unless_present = "start")]
     atoms: Option<usize>,
@@ -47,113 +47,67 @@ pub struct Learn {
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    part: PartFlag,
+    #[command(flatten)]
+    columns: ColumnFlags,
+    #[command(flatten)]
     coder: CoderFlags,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    /// The method of optimal directions: least squares for all atoms at once
-    Mod,
-    /// K-SVD with one power step for each atom
-    Ksvd,
-    /// K-SVD with exact rank-one fits
-    ExactKsvd,
-    /// Online learning on mini-batches
-    Online,
 }
 
 impl Learn {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let coder = self.coder.coder()?;
-        let online = matches!(self.method, Kind::Online);
+        let (method, coder) = (self.method, self.coder.coder()?);
+        let online = method == Method::Online;
         ensure!(online || self.batch.is_none(), "--batch applies only to --method online");
-        output::extension(&self.output, &["npy"])?;
-        let inputs: Vec<&Path> =
-            [&*self.signals].into_iter().chain(self.start.as_deref()).collect();
-        if context.leads() {
-            output::check(&self.output, &inputs)?;
-        }
-        let signals = Rows::open(&self.signals)?;
-        signals.check_apart(&[&inputs[1..], &[&self.output]].concat())?;
-        let learner = self.learner(coder, &signals)?.seed(context.seed.unwrap_or(0));
-        let learner = learner.in_team(context.team());
-        if signals.is_double() {
-            self.learn::<f64>(&learner, coder, signals, context)
-        } else {
-            self.learn::<f32>(&learner, coder, signals, context)
-        }
+        let signals = self.columns.apply(self.part.apply(context.files(&self.signals)));
+        let (atoms, start, team) = (self.atoms, self.start.clone(), context.team());
+        let learn = signals::Learn { method, coder, atoms, start, team };
+        let adjust = |learner| self.adjust(learner, context);
+        let learning = learn.run(&signals, adjust, &self.output, &mut context.progress())?;
+        Ok(self.report(learning, context))
     }
 
-    fn learner(&self, coder: AnyCoder, signals: &Rows) -> Result<Learner> {
-        let (mut atoms, mut start) = (self.atoms, Start::Samples);
-        if let Some(path) = &self.start {
-            let given = Rows::open(path)?;
-            given.check_width(signals)?;
-            let given = Dictionary::new(given.finite()?)?;
-            (atoms, start) = (atoms.or(Some(given.size())), Start::Given(given));
-        } else if self.singular_start {
-            start = Start::SingularVectors;
+    fn adjust(&self, mut learner: Learner, context: &Context) -> Learner {
+        if self.singular_start {
+            learner = learner.start(Start::SingularVectors);
         }
-        let method = match self.method {
-            Kind::Mod => Method::Mod,
-            Kind::Ksvd => Method::Ksvd,
-            Kind::ExactKsvd => Method::ExactKsvd,
-            Kind::Online => Method::Online,
-        };
-        let mut learner = Learner::with_method(method, atoms.context("give --atoms")?, coder);
         if let Some(iterations) = self.iterations {
             learner = learner.iterations(iterations);
         }
         if let Some(batch) = self.batch {
             learner = learner.batch(batch);
         }
-        Ok(learner.start(start).replace_atoms(!self.keep_atoms))
+        learner.replace_atoms(!self.keep_atoms).seed(context.seed.unwrap_or(0))
     }
 
-    fn learn<T: Real>(
-        &self,
-        learner: &Learner,
-        coder: AnyCoder,
-        signals: Rows,
-        context: &Context,
-    ) -> Result<Report> {
-        let signals = signals.stream::<T>(Nan::Refused, context.memory())?;
-        ranks::agree(&*context.team(), "the bytes of signals", signals.bytes())?;
-        let (learned, seconds) = timed(|| learner.fit_from(&*signals, &mut context.progress()));
-        let learned = learned?;
-        if !context.leads() {
-            return Ok(Report::default());
-        }
-        let cause = if coder.penalty().l1 > 0.0 { "--l1" } else { "--max-residual" };
-        ensure!(
-            learned.history.is_empty() || learned.nonzeros > 0.0,
-            "every code is zero, so nothing was learned; the signals are zero, or small beside {cause}"
-        );
+    fn report(&self, learning: Learning, context: &Context) -> Report {
+        let Learning { account, learned, quality, iterations_in_a_pass: pass, seconds, .. } =
+            learning;
+        context.note_omissions(&account);
         if learned.unconverged > 0 {
             let count = learned.unconverged;
             context.note(format!(
                 "the coder missed its goal on {count} signals in the last iteration"
             ));
         }
-        let pass = learner.iterations_in_a_pass(signals.rows());
         if self.iterations.is_none() && learned.history.len() < pass / 10 {
             context.note(format!(
                 "learning saw under a tenth of the signals; --iterations {pass} takes each once"
             ));
         }
-        deepdict_data::write_matrix(&self.output, learned.atoms())?;
         let (atoms, features, done) = (learned.size(), learned.features(), learned.history.len());
         let mut report = Report::new(seconds).line(format_args!(
             "Wrote {atoms} atoms of {features} features to {}, after {done} iterations in {seconds:.2} s",
             self.output.display(),
         ));
         if let Some((first, last)) = learned.history.first().zip(learned.history.last()) {
-            let nonzeros = learned.nonzeros;
-            report = report.line(format_args!(
-                "Mean objective {first:.4e} at first and {last:.4e} at last, with {nonzeros:.1} nonzeros a signal"
-            ));
+            report = report
+                .line(format_args!("Mean objective {first:.4e} at first and {last:.4e} at last"));
         }
-        Ok(report
+        quality
+            .iter()
+            .fold(report, Report::quality)
+            .read("data", &account)
             .field("atoms", atoms)
             .field("features", features)
             .field("iterations", done)
@@ -161,6 +115,6 @@ impl Learn {
             .field("replaced", learned.replaced)
             .field("nonzeros", learned.nonzeros)
             .field("unconverged", learned.unconverged)
-            .field("history", learned.history))
+            .field("history", learned.history)
     }
 }

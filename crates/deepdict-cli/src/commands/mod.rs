@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod completions;
+mod decode;
 mod denoise;
 mod encode;
 mod evaluate;
@@ -16,7 +17,7 @@ mod tune;
 use crate::context::Context;
 use crate::report::Report;
 use anyhow::{Result, ensure};
-use deepdict_hierarchy::DeviceKind;
+use deepdict::DeviceKind;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,6 +30,7 @@ pub enum Command {
     Inspect(inspect::Inspect),
     Learn(learn::Learn),
     Encode(encode::Encode),
+    Decode(decode::Decode),
     Knn(knn::Knn),
     Denoise(denoise::Denoise),
     Completions(completions::Completions),
@@ -36,8 +38,10 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let on_signals =
-            matches!(self, Self::Learn(_) | Self::Encode(_) | Self::Knn(_) | Self::Denoise(_));
+        let on_signals = matches!(
+            self,
+            Self::Learn(_) | Self::Encode(_) | Self::Decode(_) | Self::Knn(_) | Self::Denoise(_)
+        );
         ensure!(
             !on_signals || context.device == DeviceKind::Cpu,
             "this command runs only on the CPU; --device cuda is for supervised hierarchies"
@@ -52,6 +56,7 @@ impl Command {
             Self::Inspect(command) => command.run(context),
             Self::Learn(command) => command.run(context),
             Self::Encode(command) => command.run(context),
+            Self::Decode(command) => command.run(context),
             Self::Knn(command) => command.run(context),
             Self::Denoise(command) => command.run(context),
             Self::Completions(command) => command.run(context),

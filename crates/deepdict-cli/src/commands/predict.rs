@@ -2,25 +2,20 @@
 
 use crate::context::Context;
 use crate::data::ModelAndData;
-use crate::output;
 use crate::report::{Report, printable, printed, timed};
 use crate::stop;
 use anyhow::{Context as _, Result};
-use deepdict_core::files::Draft;
-use deepdict_core::{Progress, Source, Subset, Update};
-use deepdict_data::{Name, StreamedDataset};
-use deepdict_hierarchy::Model;
-use serde_json::json;
+use deepdict::base::files::Draft;
+use deepdict::{Dataset, Model, Name, Prediction, Progress, Source, output};
+use serde_json::{Value, json};
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
   deepdict predict photos.safetensors --data new-photos/ --output predictions.csv
-  deepdict predict photos.safetensors --data cat.jpg";
-
-/// Samples whose predictions are held at a time.
-const CHUNK: usize = 1 << 18;
+  deepdict predict photos.safetensors --data cat.jpg --top 5";
 
 /// Write each sample's file or row, class and score
 #[derive(clap::Args)]
@@ -28,6 +23,9 @@ const CHUNK: usize = 1 << 18;
 pub struct Predict {
     #[command(flatten)]
     input: ModelAndData,
+    /// Give the N likeliest classes, each with its probability
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
     /// The .csv or .tsv file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -38,10 +36,13 @@ impl Predict {
         let kind = self.output.as_ref().map(|path| output::extension(path, &["csv", "tsv", "txt"]));
         let separator = if kind.transpose()? == Some("tsv") { b'\t' } else { b',' };
         let (model, data) = self.input.load(None, self.output.as_deref(), context)?;
-        let (count, samples) = (data.count(), Samples { model, data });
+        let (count, calibrated) = (data.count(), model.is_calibrated());
+        let samples = Samples { model, data, top: self.top.map(usize::from) };
         let report = |seconds: f64| {
-            let speed = count as f64 / seconds;
-            Report::new(seconds).field("samples", count).field("images_per_second", speed)
+            Report::new(seconds)
+                .field("samples", count)
+                .field("images_per_second", count as f64 / seconds)
+                .field("calibrated", calibrated)
         };
         if let Some(path) = &self.output {
             let seconds = stop::while_writing(context, |progress| {
@@ -55,11 +56,9 @@ impl Predict {
         }
         let progress = &mut context.progress();
         if context.json {
-            let (mut entries, source) = (Vec::new(), samples.source());
-            let seconds = samples.predict(progress, |name, class, score| {
-                let name =
-                    if let Name::Row(row) = name { json!(row) } else { json!(name.to_string()) };
-                entries.push(json!({ source: name, "class": class, "score": score }));
+            let mut entries = Vec::new();
+            let seconds = samples.predict(progress, |name, ranked| {
+                entries.push(samples.entry(name, ranked));
                 Ok(())
             })??;
             return Ok(report(seconds).field("predictions", entries));
@@ -72,7 +71,8 @@ impl Predict {
 
 struct Samples {
     model: Model,
-    data: StreamedDataset,
+    data: Dataset,
+    top: Option<usize>,
 }
 
 impl Samples {
@@ -80,29 +80,37 @@ impl Samples {
         if matches!(self.data.name(0), Name::File(_)) { "file" } else { "row" }
     }
 
-    /// Passes `take` each name, class and score. Gives its failure, or the seconds spent predicting.
+    /// Passes `take` each name with its classes. Gives its failure, or the seconds spent predicting.
     fn predict(
         &self,
         progress: &mut dyn Progress,
-        mut take: impl FnMut(Name, &str, f32) -> io::Result<()>,
+        mut take: impl FnMut(Name, &[Prediction]) -> io::Result<()>,
     ) -> Result<io::Result<f64>> {
-        let (Self { model, data }, mut seconds) = (self, 0.0);
-        for first in (0..data.count()).step_by(CHUNK) {
-            let chunk = Subset::new(data, Vec::from_iter((first..data.count()).take(CHUNK)))?;
-            let mut overall = |update: Update| {
-                let done = first as u64 + chunk.count() as u64 * update.done / update.total.max(1);
-                progress.update(Update { done, total: data.count() as u64, ..update })
-            };
-            let (predictions, took) = timed(|| model.predict(&chunk, &mut overall));
-            seconds += took;
-            let taken = (first..).zip(predictions?).try_for_each(|(at, found)| {
-                take(data.name(at), &model.classes()[found.class as usize], found.score)
-            });
-            if let Err(error) = taken {
-                return Ok(Err(error));
-            }
+        let mut taking = 0.0;
+        let (done, seconds) = timed(|| {
+            self.model.predict_into(&self.data, self.top, progress, |first, samples| {
+                let mut each = (first..).zip(samples);
+                let (taken, took) =
+                    timed(|| each.try_for_each(|(at, ranked)| take(self.data.name(at), ranked)));
+                taking += took;
+                taken.map_err(anyhow::Error::from)
+            })
+        });
+        match done {
+            Ok(()) => Ok(Ok(seconds - taking)),
+            Err(error) => error.downcast().map(Err),
         }
-        Ok(Ok(seconds))
+    }
+
+    fn entry(&self, name: Name, ranked: &[Prediction]) -> Value {
+        let scored = |found: &Prediction| json!({ "class": found.class, "score": found.score });
+        let mut entry = scored(&ranked[0]);
+        entry[self.source()] =
+            if let Name::Row(row) = name { json!(row) } else { json!(name.to_string()) };
+        if self.top.is_some() {
+            entry["top"] = ranked.iter().map(scored).collect();
+        }
+        entry
     }
 
     /// Like [`Self::predict`], into a table.
@@ -115,17 +123,27 @@ impl Samples {
     ) -> Result<io::Result<f64>> {
         let mut table = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
         // The header waits for the first prediction, so that a failure prints nothing.
-        let mut header = Some([self.source(), "class", "score"].map(String::from));
-        let written = self.predict(progress, |name, class, score| {
-            let row = [cell(&name.to_string()), cell(class), format!("{score:.4}")];
-            let written =
-                header.take().into_iter().chain([row]).try_for_each(|row| table.write_record(row));
-            written.map_err(|error| match error.into_kind() {
-                csv::ErrorKind::Io(error) => error,
-                other => io::Error::other(format!("{other:?}")),
-            })
+        let mut is_first = true;
+        let written = self.predict(progress, |name, ranked| {
+            if std::mem::take(&mut is_first) {
+                let more = (2..=ranked.len()).map(|n| [format!("class_{n}"), format!("score_{n}")]);
+                let header = [self.source(), "class", "score"].map(String::from);
+                table
+                    .write_record(header.into_iter().chain(more.flatten()))
+                    .map_err(system_error)?;
+            }
+            let pairs = ranked.iter().map(|it| [cell(it.class), format!("{:.4}", it.score)]);
+            let row = [cell(&name.to_string())].into_iter().chain(pairs.flatten());
+            table.write_record(row).map_err(system_error)
         })?;
         Ok(written.and_then(|seconds| table.flush().map(|()| seconds)))
+    }
+}
+
+fn system_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 

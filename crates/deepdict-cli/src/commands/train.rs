@@ -1,20 +1,22 @@
 //! `deepdict train`
 
-use crate::atoms::Atoms;
-use crate::config_file;
+use super::evaluate::balanced;
 use crate::context::Context;
-use crate::data::LabelFlags;
-use crate::report::{Report, timed};
-use crate::training_data::TrainingData;
-use crate::{checkpoints, output, ranks};
-use anyhow::{Context as _, Result, ensure};
-use deepdict_core::{Source, Subset};
-use deepdict_data::{LabelUse, StreamedDataset};
-use deepdict_hierarchy::{
-    Config, Labelled, Method, Model, Run, stratified_split, train, train_unlabelled,
-};
-use std::num::NonZeroUsize;
+use crate::data::TrainingData;
+use crate::drawing::draw;
+use crate::report::{Report, percent};
+use crate::stop::{Interrupted, StopRequest};
+use anyhow::{Result, anyhow, ensure};
+use deepdict::hierarchy::Method;
+use deepdict::{Checkpoints, Config, Dataset, Error, Evaluation, Event, Fit, Fitted, Measurement};
+use deepdict::{Model, Progress, Update, is_uneven, output};
+use serde_json::json;
+use std::cell::RefCell;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+
+/// A longer run shows only some of its epochs. The JSON has them all.
+const MOST_EPOCHS_SHOWN: usize = 200;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,18 +33,12 @@ keeps no checkpoint, and also trains on data without labels.";
 pub struct Train {
     /// A TOML config, such as `deepdict init` writes
     config: PathBuf,
-    /// A folder, table or array, or a known data set's name [default: the config's]
-    #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
     /// The model to write; a picture of its atoms goes beside it
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     /// Passes over the data [default: the config's]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// Use only this many samples
-    #[arg(long, value_name = "N")]
-    limit: Option<NonZeroUsize>,
     /// The share of samples to hold out; 0 trains on all [default: the config's]
     #[arg(long, value_name = "SHARE")]
     validation: Option<f64>,
@@ -53,167 +49,159 @@ pub struct Train {
     #[arg(long, conflicts_with = "resume")]
     restart: bool,
     /// Seconds between checkpoints
-    #[arg(long, value_name = "SECONDS", default_value_t = 60.0)]
+    #[arg(long, value_name = "SECONDS", default_value_t = Checkpoints::DEFAULT_SECONDS)]
     checkpoint_seconds: f64,
     #[command(flatten)]
-    labels: LabelFlags,
+    data: TrainingData,
 }
 
 impl Train {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let (mut config, input) = config_file::load(&self.config)?;
-        let greedy = config.method == Method::Greedy;
-        ensure!(
-            !greedy || self.epochs.is_none(),
-            "--epochs does not apply with method = \"greedy\"; set each layer's iterations"
-        );
-        ensure!(
-            !greedy || context.team().size() == 1,
-            "a greedy hierarchy trains in one process; ranks share only supervised training"
-        );
-        config.training.epochs = self.epochs.unwrap_or(config.training.epochs);
-        config.validation = self.validation.unwrap_or(config.validation);
-        config.validate()?;
-        let device = context.device.open()?;
-        ensure!(!greedy || !device.is_accelerator(), "a greedy hierarchy runs only on the CPU");
-        ensure!(self.checkpoint_seconds >= 0.0, "--checkpoint-seconds must be at least 0");
-        let data =
-            TrainingData::find((&self.config, &config, input), self.data.as_deref(), self.labels)?;
-
-        let checkpoint = output::suffixed(&self.output, ".checkpoint");
-        let picture = self.output.with_extension("atoms.png");
-        let paths = data.paths();
-        let inputs = paths.iter().chain([&self.config]).chain(&config.start_from);
-        let inputs: Vec<&Path> = inputs.map(AsRef::as_ref).collect();
+        let config = self.config()?;
+        let (checkpoints, picture) = (self.checkpoints(), Model::picture_path(&self.output));
         if context.leads() {
-            output::check(&self.output, &inputs)?;
-            output::check(&checkpoint, &inputs)?;
+            output::check(&self.output, &[&self.config])?;
             output::check(&picture, &[])?;
         }
-        if greedy {
-            let dataset = data.open(self.limit, LabelUse::Optional, context)?;
-            return train_greedy(&config, &dataset, [&self.output, &picture], context);
+        let fit = Fit::new(&config).seed(context.seed.unwrap_or(0)).device(context.device()?);
+        let fit = fit.team(context.team()).output(&self.output).checkpoints(checkpoints);
+        let files = self.data.files(&config, context)?;
+        let data = fit.open(files, &mut context.progress()).map_err(advise)?;
+        context.note(data.account());
+        if !data.is_in_memory() {
+            context.note("the samples are larger than --memory, so every pass reads their files");
         }
-        ensure!(
-            self.resume || self.restart || !checkpoint.exists(),
-            "{} holds an unfinished run; add --resume to go on with it, or --restart to replace it",
-            checkpoint.display()
-        );
-
-        let dataset = data.open(self.limit, LabelUse::Required, context)?;
-        ranks::agree(&*context.team(), "the number of samples", dataset.count())?;
-        let run = Run::new(&config, labelled(&dataset)?, context.seed.unwrap_or(0))?;
-        let mut run = run.on(device)?.in_team(context.team())?;
-        run.reading = serde_json::to_value(dataset.recipe())?;
-        if self.resume && checkpoint.exists() {
-            run.resume(&checkpoint)?;
-        } else if self.resume {
-            context.note("there is no checkpoint yet, so the run starts from the beginning");
+        if data.labels().is_none() {
+            context.note("the data has no labels, so the model will transform but not predict");
         }
-        let (trainer, held_out) = (run.trainer(), run.validation_samples().len());
-        context.note(format_args!(
-            "training on {} samples of {} in {} classes, with {held_out} held out: step {} of {}",
-            dataset.count() - held_out,
-            dataset.shape(),
-            labelled(&dataset)?.classes.len(),
-            trainer.steps_done() + 1,
-            trainer.total_steps()
-        ));
-
-        let seen_before = trainer.samples_done();
-        let save = |run: &Run| Ok(run.model().save(&self.output)?);
-        let seconds =
-            checkpoints::drive(&mut run, &checkpoint, self.checkpoint_seconds, context, save)?;
+        let fitted = self.watch(fit, &config, &data, context).map_err(advise)?;
         if !context.leads() {
             return Ok(Report::default());
         }
-        let seen = run.trainer().samples_done() - seen_before;
-        let accuracy = run.validation_accuracy(&mut context.progress())?;
-        let outcome = Outcome { model: run.model(), seen, seconds, accuracy, held_out };
-        Ok(summarise(outcome, [&self.output, &picture], context)?
-            .field("steps", run.trainer().total_steps())
-            .field("loss", run.trainer().loss()))
+        Ok(summarise(&fitted, [&self.output, &picture], context)?.read("data", &data.account()))
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut config = Config::load(&self.config)?;
+        ensure!(
+            config.method != Method::Greedy || self.epochs.is_none(),
+            "--epochs does not apply with method = \"greedy\"; set each layer's iterations"
+        );
+        config.training.epochs = self.epochs.unwrap_or(config.training.epochs);
+        config.validation = self.validation.unwrap_or(config.validation);
+        Ok(config)
+    }
+
+    fn checkpoints(&self) -> Checkpoints {
+        let checkpoints = Checkpoints::beside(&self.output).every(self.checkpoint_seconds);
+        match (self.resume, self.restart) {
+            (true, _) => checkpoints.resume(),
+            (_, true) => checkpoints.restart(),
+            _ => checkpoints,
+        }
+    }
+
+    /// Runs `fit`, and shows how it goes.
+    fn watch(
+        &self,
+        fit: Fit,
+        config: &Config,
+        data: &Dataset,
+        context: &Context,
+    ) -> deepdict::Result<Fitted> {
+        let (bar, stop) = (RefCell::new(context.progress()), RefCell::new(None));
+        let uneven = data.labels().is_some_and(|labels| is_uneven(labels.counts()));
+        let epochs = config.training.epochs;
+        let note = |text: String| bar.borrow().suspend(|| context.note(text));
+        let fit = fit.on_event(|event| match event {
+            Event::Started { training, held_out, resumed_at, steps } => {
+                // Until now there was nothing to save, and a signal could end the process at once.
+                stop.replace(StopRequest::listen().ok());
+                if self.resume && resumed_at.is_none() {
+                    note("there is no checkpoint yet, so the run starts from the beginning".into());
+                }
+                let step = (resumed_at.unwrap_or(0) + 1).min(steps);
+                note(format!("training on {training} samples, with {held_out} held out: step {step} of {steps}"));
+            }
+            Event::Measured(now) => {
+                let to_go = epochs.saturating_sub(now.epoch.ceil() as usize);
+                if to_go.is_multiple_of(epochs.div_ceil(MOST_EPOCHS_SHOWN)) {
+                    note(epoch_line(now, epochs, uneven));
+                }
+            }
+            Event::CheckpointFailed(error) => note(format!("warning: no new checkpoint: {error}")),
+            _ => {}
+        });
+        fit.run(data, &mut |update: Update| {
+            bar.borrow_mut().update(update)?;
+            let asked = stop.borrow().as_ref().is_some_and(StopRequest::is_asked);
+            if asked { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
     }
 }
 
-fn train_greedy(
-    config: &Config,
-    dataset: &StreamedDataset,
-    [output, picture]: [&Path; 2],
-    context: &Context,
-) -> Result<Report> {
-    let seed = context.seed.unwrap_or(0);
-    let data = dataset.labels().map(|_| labelled(dataset)).transpose()?;
-    if data.is_none() {
-        context.note("the data has no labels, so the model will transform but not predict");
+/// Adds the flag that goes on from an error.
+fn advise(error: Error) -> anyhow::Error {
+    match &error {
+        Error::Unfinished { .. } => {
+            anyhow!("{error}; add --resume to go on with it, or --restart to replace it")
+        }
+        Error::Interrupted { checkpoint } => {
+            let saved = checkpoint.display();
+            Interrupted(format!("saved {saved}. Add --resume to the command to go on")).into()
+        }
+        Error::NotSaved { .. } => anyhow!("{error}; when that is put right, add --resume to go on"),
+        _ => error.into(),
     }
-    let (model, seconds) = timed(|| match data {
-        Some(data) => train(config, data, seed, &mut context.progress()),
-        None => train_unlabelled(config, dataset, seed, &mut context.progress()),
-    });
-    let mut model = model?;
-    model.reading = serde_json::to_value(dataset.recipe())?;
-    model.save(output)?;
-    let labels = data.map_or(&[][..], |data| data.labels);
-    let [_, held] = stratified_split(labels, config.validation, seed);
-    let truth: Vec<u32> = held.iter().map(|&sample| labels[sample]).collect();
-    let (samples, held_out) = (Subset::new(dataset, &held)?, held.len());
-    let accuracy =
-        (held_out > 0).then(|| model.accuracy(&samples, &truth, &mut context.progress()));
-    let (accuracy, seen) = (accuracy.transpose()?, dataset.count() - held_out);
-    summarise(Outcome { model, seen, seconds, accuracy, held_out }, [output, picture], context)
 }
 
-/// The data with its labels, if they can be classes.
-pub fn labelled(dataset: &StreamedDataset) -> Result<Labelled<'_>> {
-    let labels = dataset.labels().context("the data has no labels")?;
-    let counts = labels.counts();
-    let (classes, single) = (counts.len(), counts.iter().filter(|&&count| count == 1).count());
-    let is_table = dataset.recipe().label_column.is_some();
-    ensure!(
-        !is_table || single < 20 || 2 * single < classes,
-        "{single} of the {classes} labels occur only once, so they look like measurements or \
-         names; deepdict learns classes. Choose the column with --label-column"
-    );
-    ensure!(
-        classes > 1,
-        "every sample has the class {:?}; training needs two",
-        labels.classes()[0]
-    );
-    Ok(Labelled { source: dataset, labels: labels.indices(), classes: labels.classes() })
+fn epoch_line(now: Measurement, epochs: usize, uneven: bool) -> String {
+    let mut line = format!("epoch {:.0} of {epochs}: loss {:.4}", now.epoch, now.loss);
+    if let Some(accuracy) = now.accuracy {
+        line += &format!(", held-out accuracy {}", percent(accuracy));
+    }
+    if let Some(balanced) = now.balanced_accuracy.filter(|_| uneven) {
+        line += &format!(", balanced {}", percent(balanced));
+    }
+    line
 }
 
-struct Outcome {
-    model: Model,
-    seen: usize,
-    seconds: f64,
-    accuracy: Option<f64>,
-    held_out: usize,
-}
-
-fn summarise(
-    Outcome { model, seen, seconds, accuracy, held_out }: Outcome,
-    [output, picture]: [&Path; 2],
-    context: &Context,
-) -> Result<Report> {
-    let atoms = Atoms::of_first_layer(&model)?;
-    atoms.save(picture)?;
-    let speed = if seen > 0 { seen as f64 / seconds } else { 0.0 };
-    let mut report = Report::new(seconds)
+fn summarise(fitted: &Fitted, [output, picture]: [&Path; 2], context: &Context) -> Result<Report> {
+    let Fitted { model, held_out, history, seconds, samples_seen, steps, .. } = fitted;
+    model.atom_tiles()?.save(picture)?;
+    let speed = if *samples_seen > 0 { *samples_seen as f64 / seconds } else { 0.0 };
+    let mut report = Report::new(*seconds)
         .field("images_per_second", speed)
-        .field("validation_accuracy", accuracy)
-        .field("validation_samples", held_out)
+        .field("validation_accuracy", held_out.as_ref().map(Evaluation::accuracy))
+        .field("validation_balanced_accuracy", held_out.as_ref().map(Evaluation::balanced_accuracy))
+        .field("validation_samples", held_out.as_ref().map_or(0, Evaluation::samples))
         .field("model", output.to_string_lossy())
         .field("atoms", picture.to_string_lossy());
-    if let Some(drawing) = atoms.draw().filter(|_| !context.quiet) {
-        report = report.line(format_args!("The first layer's atoms:\n\n{drawing}"));
+    if let Some(steps) = *steps {
+        let loss = history.measurements.last().map(|last| last.loss);
+        report = report
+            .field("steps", steps)
+            .field("loss", loss)
+            .field("history", json!(history.measurements));
+    }
+    if let Some(drawing) = draw(model.atom_tiles()?).filter(|_| !context.quiet) {
+        report = report.line("The first layer's atoms:\n").verbatim(&drawing);
     }
     report =
         report.line(format_args!("Trained in {seconds:.1} s, at {speed:.0} samples a second."));
-    if let Some(accuracy) = accuracy {
-        let percent = 100.0 * accuracy;
-        report =
-            report.line(format_args!("Held-out accuracy: {percent:.2}% of {held_out} samples."));
+    if let Some(found) = held_out {
+        let (accuracy, samples) = (percent(found.accuracy()), found.samples());
+        report = report.line(format_args!(
+            "Held-out accuracy: {accuracy} of {samples} samples.{}",
+            balanced(found)
+        ));
+        let absent = found.classes.iter().filter(|class| class.samples == 0).count();
+        if absent > 0 {
+            let classes = found.classes.len();
+            report = report.line(format_args!(
+                "{absent} of the {classes} classes are too small to be among them."
+            ));
+        }
     }
     Ok(report.line(format_args!("Wrote {} and {}.", output.display(), picture.display())))
 }

@@ -2,11 +2,10 @@
 
 use crate::context::Context;
 use crate::data::ModelAndData;
-use crate::output;
-use crate::report::{Report, timed};
+use crate::report::Report;
 use crate::stop;
 use anyhow::{Result, ensure};
-use deepdict_core::{Error, Source, View};
+use deepdict::output::{self, Written};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -32,25 +31,15 @@ impl Transform {
     pub fn run(self, context: &Context) -> Result<Report> {
         output::extension(&self.output, &["npy", "npz"])?;
         let (model, data) = self.input.load(None, Some(&self.output), context)?;
-        let depth = model.depth();
+        let depth = model.hierarchy().depth();
         let exists = self.layer.is_none_or(|layer| (1..=depth).contains(&layer));
         ensure!(exists, "--layer must be from 1 to {depth}, the model's layers");
         let layer = self.layer.map(|layer| layer - 1);
 
-        let mut columns = 0;
-        let seconds = stop::while_writing(context, |progress| {
-            let (mut writer, mut writing) = (output::rows(&self.output, data.count())?, 0.0);
-            let mut take = |rows: View| {
-                let (written, took) = timed(|| writer.push(rows));
-                (writing, columns) = (writing + took, rows.columns());
-                Ok(written.map_err(Error::from)?)
-            };
-            let (done, seconds) = timed(|| model.transform_into(&data, layer, progress, &mut take));
-            done?;
-            writer.finish()?;
-            Ok(seconds - writing)
+        let Written { rows, columns, seconds } = stop::while_writing(context, |progress| {
+            Ok(model.transform_to(&self.output, &data, layer, progress)?)
         })?;
-        let (rows, path) = (data.count(), self.output.display());
+        let path = self.output.display();
         Ok(Report::new(seconds)
             .field("shape", vec![rows, columns])
             .line(format_args!("Wrote {rows} rows of {columns} values to {path}.")))

@@ -1,16 +1,12 @@
 //! `deepdict tune`
 
-use super::train::labelled;
-use crate::config_file;
 use crate::context::Context;
-use crate::data::LabelFlags;
+use crate::data::TrainingData;
 use crate::report::{Report, aligned, timed};
-use crate::training_data::TrainingData;
 use anyhow::{Context as _, Result, bail, ensure};
-use deepdict_data::LabelUse;
-use deepdict_hierarchy::{Grid, Method, Score, Setting, tune_on};
+use deepdict::hierarchy::{Method, Score, Setting};
+use deepdict::{Config, Fit, Grid};
 use serde_json::{Value, json};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -27,9 +23,6 @@ that are given are searched. With none given, each one that the config has gets 
 pub struct Tune {
     /// A TOML config, supervised or greedy
     config: PathBuf,
-    /// The labelled data, as for `train` [default: the config's]
-    #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
     /// Values of l1, for every layer that has one
     #[arg(long, value_name = "VALUES", value_parser = values)]
     l1: Option<Values>,
@@ -45,11 +38,8 @@ pub struct Tune {
     /// Passes over the data in each supervised run [default: the config's]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// Tune on only this many samples
-    #[arg(long, value_name = "N")]
-    limit: Option<NonZeroUsize>,
     #[command(flatten)]
-    labels: LabelFlags,
+    data: TrainingData,
 }
 
 #[derive(Clone)]
@@ -69,7 +59,7 @@ fn values(text: &str) -> Result<Values> {
 
 impl Tune {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let (mut config, input) = config_file::load(&self.config)?;
+        let mut config = Config::load(&self.config)?;
         if let Some(epochs) = self.epochs {
             ensure!(config.method == Method::Supervised, "--epochs needs a supervised config");
             config.training.epochs = epochs;
@@ -84,14 +74,11 @@ impl Tune {
         };
         let settings = grid.settings()?;
         settings.iter().try_for_each(|setting| setting.apply(&config).map(drop))?;
-        let dataset =
-            TrainingData::find((&self.config, &config, input), self.data.as_deref(), self.labels)?
-                .open(self.limit, LabelUse::Required, context)?;
-        let device = context.device.open()?;
-        let (data, seed) = (labelled(&dataset)?, context.seed.unwrap_or(0));
+        let fit = Fit::new(&config).seed(context.seed.unwrap_or(0)).device(context.device()?);
+        let data = fit.open(self.data.files(&config, context)?, &mut context.progress())?;
+        context.note(data.account());
         context.note(format_args!("trying {} setting(s) on {} folds", settings.len(), grid.folds));
-        let (tuning, seconds) =
-            timed(|| tune_on(device, &config, &grid, data, seed, &mut context.progress()));
+        let (tuning, seconds) = timed(|| fit.tune(&grid, &data, &mut context.progress()));
         let tuning = tuning?;
 
         let mut rows = vec![["l1", "l2", "penalty", "accuracy", "spread"].map(String::from).into()];
@@ -119,6 +106,7 @@ impl Tune {
         Ok(Report::new(seconds)
             .field("best", trials[tuning.best].clone())
             .field("settings", trials)
+            .read("data", &data.account())
             .line(format_args!("{}\n\n{failures}Best: {best}, with {accuracy}.", aligned(&rows))))
     }
 }

@@ -4,7 +4,8 @@
 mod mpi;
 
 use anyhow::{Result, ensure};
-use deepdict_core::{Alone, Team};
+use deepdict::Team;
+use deepdict::base::Alone;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,11 @@ pub trait Job: Team {
         None
     }
 
+    /// This process's number among the ranks on its host.
+    fn rank_on_host(&self) -> usize {
+        0
+    }
+
     /// Ends all ranks with an error, if there are others that could be waiting for this one.
     fn abort(&self) {}
 }
@@ -37,12 +43,29 @@ struct Launch {
 impl Launch {
     /// How this process was started, if as one of several.
     fn find() -> Option<Self> {
-        let number = |name| std::env::var(name).ok()?.parse().ok();
         let read = |[variable, rank]: [&'static str; 2]| {
             Some(Self { variable, size: number(variable)?, rank: number(rank).unwrap_or(0) })
         };
-        LAUNCHERS.into_iter().find_map(read).filter(|launch| launch.size > 1)
+        let mut launchers = LAUNCHERS.into_iter().filter(|[variable, _]| !is_inherited(variable));
+        launchers.find_map(read).filter(|launch| launch.size > 1)
     }
+}
+
+fn number(variable: &str) -> Option<usize> {
+    std::env::var(variable).ok()?.parse().ok()
+}
+
+/// Whether a launcher's variable only describes the shell of `srun --pty` that this command was
+/// typed in. That shell is task 0, and is itself the process that Slurm started.
+fn is_inherited(variable: &str) -> bool {
+    let is_set = |name| std::env::var_os(name).is_some();
+    let in_shell = is_set("SLURM_PTY_PORT")
+        && number("SLURM_PROCID").unwrap_or(0) == 0
+        && number("SLURM_TASK_PID") != Some(std::process::id() as usize);
+    // Slurm sets PMI's variables too. So does MPICH's mpirun, along with one of its own.
+    let from_slurm =
+        variable.starts_with("SLURM") || variable == "PMI_SIZE" && !is_set("MPI_LOCALRANKID");
+    in_shell && from_slurm
 }
 
 /// Joins the processes that were launched with this one. Only a command that `shares` its work may
@@ -67,14 +90,4 @@ pub fn wait_to_complain() -> String {
     };
     std::thread::sleep(Duration::from_secs(2));
     format!("rank {}: ", launch.rank)
-}
-
-/// Fails unless all ranks hold the same `count`. No rank returns before all have called.
-pub fn agree(team: &dyn Team, what: &str, count: usize) -> Result<()> {
-    let mut counts = vec![0.0; team.size()];
-    counts[team.rank()] = count as f64;
-    team.sum(&mut counts)?;
-    let same = counts.iter().all(|&other| other == count as f64);
-    ensure!(same, "the ranks differ in {what}, with {counts:.0?}; all must see the same files");
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::Job;
 use anyhow::{Context, Result, ensure};
-use deepdict_core::{Summands, Team};
+use deepdict::base::{Summands, Team};
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::environment::Universe;
@@ -17,6 +17,7 @@ pub struct World {
     universe: Universe,
     rank: usize,
     size: usize,
+    rank_on_host: usize,
     cores: Option<usize>,
 }
 
@@ -32,7 +33,9 @@ impl World {
             "{launched} processes were launched, but MPI joined {size}; use the mpirun of the MPI \
              that deepdict was built with, or srun --mpi=pmix"
         );
-        Ok(Self { cores: own_cores(&world.split_shared(0)), universe, rank, size })
+        let host = world.split_shared(0);
+        let (rank_on_host, cores) = (host.rank() as usize, own_cores(&host));
+        Ok(Self { universe, rank, size, rank_on_host, cores })
     }
 }
 
@@ -66,7 +69,7 @@ impl Team for World {
         self.size
     }
 
-    fn add_up(&self, values: Summands) -> deepdict_core::Result<()> {
+    fn add_up(&self, values: Summands) -> deepdict::base::Result<()> {
         match values {
             Summands::F32(values) => sum(&self.universe.world(), values),
             Summands::F64(values) => sum(&self.universe.world(), values),
@@ -78,6 +81,10 @@ impl Team for World {
 impl Job for World {
     fn cores(&self) -> Option<usize> {
         self.cores
+    }
+
+    fn rank_on_host(&self) -> usize {
+        self.rank_on_host
     }
 
     fn abort(&self) {

@@ -45,7 +45,7 @@ fn tune_shows_every_setting_and_the_best() {
     // An l1 of 1000 leaves every code at zero.
     let found = bench.json("tune greedy.toml --l1 1000:0.1:2 --folds 3");
     assert_eq!((&found["best"]["l1"], &found["best"]["mean"]), (&0.1.into(), &1.0.into()));
-    assert!(found["settings"][0]["mean"].as_f64().unwrap() < 0.6);
+    assert!(found["settings"][0]["error"].as_str().unwrap().contains("every code is zero"));
     let text = bench.text("tune config.toml --l2 0.05 --penalty 0,1 --folds 2 --epochs 3");
     assert!(text.contains("Best: l2 = 0.05, penalty = ") && text.contains('±'), "{text}");
     bench.fails("tune greedy.toml --penalty 1", &["penalty", "kNN"]);

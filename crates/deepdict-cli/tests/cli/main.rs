@@ -2,6 +2,7 @@
 
 mod greedy;
 mod inspect;
+mod library;
 mod own_data;
 mod ranks;
 mod signals;

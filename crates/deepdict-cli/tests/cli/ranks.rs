@@ -13,6 +13,18 @@ fn copies_that_cannot_share_their_work_are_refused() {
     assert_eq!(bench.path("").read_dir().unwrap().count(), 2);
 }
 
+#[test]
+fn a_command_typed_in_a_slurm_shell_is_one_process() {
+    let bench = Workbench::new();
+    let in_step = |task| {
+        let step = [("SLURM_STEP_NUM_TASKS", "4"), ("PMI_SIZE", "4"), ("SLURM_PTY_PORT", "1")];
+        bench.command("init --data stripes").envs(step).env("SLURM_PROCID", task).output().unwrap()
+    };
+    assert!(in_step("0").status.success());
+    // An srun within that shell passes the port on to its tasks.
+    assert_failed(&in_step("1"), &["only learn and train"]);
+}
+
 #[cfg(all(feature = "mpi", unix))]
 mod mpi {
     use crate::workbench::{Workbench, signal};

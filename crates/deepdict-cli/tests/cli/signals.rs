@@ -136,10 +136,7 @@ fn mistakes_are_named_and_write_nothing() {
             "encode nan.npy --dictionary d.npy --coder omp --nonzeros 2",
             "nan.npy: values: row 2, column 5",
         ),
-        (
-            "encode x.npy --dictionary d.npy --coder omp --nonzeros 2 --nonnegative",
-            "does not apply",
-        ),
+        ("encode x.npy --dictionary d.npy --coder omp --nonzeros 2 --l1 1", "does not apply"),
         ("encode x.npy --dictionary d.npy --coder omp", "--nonzeros or --max-residual"),
         ("encode x.npy --dictionary d.npy --coder fista", "needs --l1"),
         ("encode x.npy --dictionary d.npy --coder elastic-net --l1 -1", "l1 is -1"),

@@ -1,7 +1,8 @@
 //! Refusing keys that would have no effect.
 
 use super::{Config, LayerConfig, Method};
-use crate::{ClassifierKind, CoderKind, Error, Result};
+use crate::greedy::{CODER_KEYS, takes};
+use crate::{ClassifierKind, Error, Result};
 use deepdict_network::{Kind, Recipe};
 
 const SHARED_KEYS: [&str; 6] = ["atoms", "window", "stride", "padding", "l1", "l2"];
@@ -97,7 +98,7 @@ impl Config {
             }
             (Method::Supervised, _) => SUPERVISED.into(),
             _ if supervised_only => GREEDY.into(),
-            _ if CoderKind::KEYS.contains(&key) && !coder.keys().contains(&key) => {
+            _ if CODER_KEYS.contains(&key) && !takes(coder, key) => {
                 format!("coder = {:?}", coder.name())
             }
             (_, "stride" | "padding" | "pool") if layer.window.is_none() => "no `window`".into(),

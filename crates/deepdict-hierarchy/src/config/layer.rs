@@ -1,5 +1,6 @@
 //! A layer as a config gives it, and the defaults that complete it.
 
+use crate::greedy::takes;
 use crate::{CoderKind, GreedyLayer, LearnerKind, Normalise, StartKind};
 use deepdict_core::{Result, Window, check};
 use deepdict_network::{Kind, Layer};
@@ -46,6 +47,7 @@ layer_config! {
     start: StartKind,
     learner: LearnerKind,
     iterations: usize,
+    nonnegative_atoms: bool,
     coder: CoderKind,
     nonzeros: usize,
     nonnegative: bool,
@@ -79,14 +81,15 @@ impl LayerConfig {
 
     pub(super) fn greedy(&self) -> Result<GreedyLayer> {
         let (coder, learner) = (self.coder.unwrap_or_default(), self.learner.unwrap_or_default());
-        let takes = |key| coder.keys().contains(&key);
+        let takes = |key| takes(coder, key);
         let counted = self.nonzeros.is_some() || !takes("nonzeros");
         check::that(counted, "nonzeros", "missing", "given for pursuit")?;
         // Windows, stride and penalties default as in a supervised layer.
         let base = self.supervised(1)?;
         let nonnegative = takes("nonnegative") && self.nonnegative.unwrap_or(false);
         let sparse_windows = self.window.is_some() && coder != CoderKind::LeastSquares;
-        let start = match nonnegative || sparse_windows {
+        let nonnegative_atoms = self.nonnegative_atoms.unwrap_or(false);
+        let start = match nonnegative || nonnegative_atoms || sparse_windows {
             true => StartKind::Samples,
             false => StartKind::SingularVectors,
         };
@@ -99,6 +102,7 @@ impl LayerConfig {
             start: self.start.unwrap_or(start),
             learner,
             iterations: self.iterations.unwrap_or(default_iterations),
+            nonnegative_atoms,
             coder,
             nonzeros: self.nonzeros.filter(|_| takes("nonzeros")).unwrap_or(0),
             l1: if takes("l1") { base.l1 } else { 0.0 },

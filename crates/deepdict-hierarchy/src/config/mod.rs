@@ -127,8 +127,7 @@ impl Default for Config {
 
 impl Config {
     /// Reads and checks a config file: UTF-8, or the encoding that a byte-order mark names.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+    pub fn load(path: &Path) -> Result<Self> {
         about(path, || {
             let mut bytes = Vec::new();
             std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;

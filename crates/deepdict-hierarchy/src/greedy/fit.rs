@@ -2,8 +2,8 @@
 
 use super::plan::LayerPlan;
 use super::stage::{Stage, encode, subtract};
-use super::{Design, Fitted, Greedy, StartKind};
-use crate::Result;
+use super::{Design, Fitted, Greedy};
+use crate::{Result, StartKind};
 use deepdict_coders::Coder;
 use deepdict_core::random::{self, Generator};
 use deepdict_core::{Dictionary, Matrix, Progress, Source, Subset, Update, View, Window, check};
@@ -143,7 +143,7 @@ fn learn(
             column_means(signals.view(), |value| value).iter().map(|&mean| mean as f32).collect();
         subtract(signals, &mean);
     }
-    let mut dictionary = layer.learner(seed).fit_with(&*signals, progress)?.dictionary;
+    let mut dictionary = layer.learner(seed)?.fit_with(&*signals, progress)?.dictionary;
     if centres_windows {
         let mut atoms = dictionary.into_matrix();
         centre_rows(&mut atoms);
@@ -151,7 +151,7 @@ fn learn(
     }
     let mut scale = Vec::new();
     if layer.whiten > 0.0 {
-        let codes = encode(&layer.coder().prepare(&dictionary)?, signals.view())?;
+        let codes = encode(&layer.coder()?.prepare(&dictionary)?, signals.view())?;
         let squares = column_means(codes.view(), |code| code * code);
         let largest = squares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let share = |square: &f64| (square / largest).sqrt().max(LEAST_WHITENED);

@@ -1,77 +1,21 @@
 //! The settings of one greedy layer.
 
-use deepdict_coders::{AnyCoder, ElasticNet, Fista, LeastSquares, Omp, Rule};
+use deepdict_coders::{AnyCoder, CoderKind, CoderSettings};
 use deepdict_core::{Result, Window, check};
-use deepdict_learners::{Learner, Method, Start};
+use deepdict_learners::{Learner, Method as LearnerKind, StartKind};
 use serde::{Deserialize, Serialize};
 
 const MOST_ATOMS: usize = 16_384;
 const MOST_ITERATIONS: usize = 1_000_000;
 const MOST_SAMPLES: usize = 10_000_000;
 
-/// How a greedy layer finds its codes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CoderKind {
-    /// Dense codes.
-    #[default]
-    LeastSquares,
-    /// Orthogonal matching pursuit.
-    Omp,
-    /// Pursuit that picks the atom which lowers the error most.
-    Ormp,
-    /// The elastic net or lasso.
-    ElasticNet,
-    /// The elastic net or lasso by FISTA.
-    Fista,
-}
+/// The keys of a layer that only some coders take.
+pub(crate) const CODER_KEYS: [&str; 4] = ["nonzeros", "l1", "l2", "nonnegative"];
 
-impl CoderKind {
-    /// The keys that only some coders take.
-    pub(crate) const KEYS: [&str; 4] = ["nonzeros", "l1", "l2", "nonnegative"];
-
-    /// Those of [`Self::KEYS`] that this coder takes.
-    pub(crate) fn keys(self) -> &'static [&'static str] {
-        match self {
-            Self::LeastSquares => &["l2"],
-            Self::Omp | Self::Ormp => &["nonzeros"],
-            Self::ElasticNet | Self::Fista => &["l1", "l2", "nonnegative"],
-        }
-    }
-
-    /// Its name in a config.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::LeastSquares => "least-squares",
-            Self::Omp => "omp",
-            Self::Ormp => "ormp",
-            Self::ElasticNet => "elastic-net",
-            Self::Fista => "fista",
-        }
-    }
-}
-
-/// How a greedy layer learns its atoms.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum LearnerKind {
-    /// The method of optimal directions.
-    #[default]
-    Mod,
-    /// K-SVD.
-    Ksvd,
-    /// Online dictionary learning.
-    Online,
-}
-
-/// The atoms that a greedy layer's learner begins with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum StartKind {
-    /// The leading singular vectors of its signals.
-    SingularVectors,
-    /// Signals drawn at random.
-    Samples,
+/// Whether a greedy layer with this coder takes one of [`CODER_KEYS`].
+pub(crate) fn takes(coder: CoderKind, key: &str) -> bool {
+    // Configs rely on `every_layer.nonnegative` passing over their layers of pursuit.
+    coder.takes(key) && (key != "nonnegative" || coder.takes("l1"))
 }
 
 /// How a greedy layer's output is freed of its contrast.
@@ -105,6 +49,9 @@ pub struct GreedyLayer {
     pub learner: LearnerKind,
     /// The learner's passes, or mini-batches.
     pub iterations: usize,
+    /// Whether atoms are held at zero or above.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nonnegative_atoms: bool,
     /// How it codes.
     pub coder: CoderKind,
     /// The atoms that pursuit picks for a signal; 0 with other coders.
@@ -126,33 +73,25 @@ pub struct GreedyLayer {
 }
 
 impl GreedyLayer {
-    pub(super) fn coder(&self) -> AnyCoder {
-        let Self { nonzeros, l1, l2, nonnegative, .. } = *self;
-        match self.coder {
-            CoderKind::LeastSquares => LeastSquares::new().l2(l2).into(),
-            CoderKind::Omp => Omp::nonzeros(nonzeros).into(),
-            CoderKind::Ormp => Omp::nonzeros(nonzeros).rule(Rule::ErrorReduction).into(),
-            CoderKind::ElasticNet => ElasticNet::new(l1).l2(l2).nonnegative(nonnegative).into(),
-            CoderKind::Fista => Fista::new(l1).l2(l2).nonnegative(nonnegative).into(),
-        }
+    pub(super) fn coder(&self) -> Result<AnyCoder> {
+        let takes = |key| takes(self.coder, key);
+        self.coder.coder(&CoderSettings {
+            nonzeros: takes("nonzeros").then_some(self.nonzeros),
+            l1: takes("l1").then_some(self.l1),
+            l2: takes("l2").then_some(self.l2),
+            nonnegative: takes("nonnegative") && self.nonnegative,
+            ..CoderSettings::default()
+        })
     }
 
-    pub(super) fn learner(&self, seed: u64) -> Learner {
-        let method = match self.learner {
-            LearnerKind::Mod => Method::Mod,
-            LearnerKind::Ksvd => Method::Ksvd,
-            LearnerKind::Online => Method::Online,
-        };
-        let start = match self.start {
-            StartKind::SingularVectors => Start::SingularVectors,
-            StartKind::Samples => Start::Samples,
-        };
+    pub(super) fn learner(&self, seed: u64) -> Result<Learner> {
         // A dense layer's weakest atoms look unused, but are the best that there are.
-        Learner::with_method(method, self.atoms, self.coder())
-            .start(start)
+        Ok(Learner::with_method(self.learner, self.atoms, self.coder()?)
+            .start(self.start)
             .iterations(self.iterations)
             .replace_atoms(self.coder != CoderKind::LeastSquares)
-            .seed(seed)
+            .nonnegative_atoms(self.nonnegative_atoms)
+            .seed(seed))
     }
 
     /// Checks all that does not depend on the input.
@@ -162,10 +101,12 @@ impl GreedyLayer {
         check::count("samples", self.samples, MOST_SAMPLES)?;
         let most = format_args!("at most {MOST_ITERATIONS}");
         check::that(iterations <= MOST_ITERATIONS, "iterations", iterations, most)?;
-        if self.coder.keys().contains(&"nonzeros") {
+        if takes(self.coder, "nonzeros") {
             check::count("nonzeros", self.nonzeros, self.atoms)?;
         }
-        self.coder().validate()?;
+        self.coder()?;
+        let signed = self.nonnegative_atoms && self.centre;
+        check::that(!signed, "centre", true, "false with `nonnegative_atoms`")?;
         check::that((0.0..=1.0).contains(&whiten), "whiten", whiten, "from 0 to 1")?;
         check::that((0.1..=10.0).contains(&power), "power", power, "from 0.1 to 10")?;
         self.window.map_or(Ok(()), Window::validate)?;

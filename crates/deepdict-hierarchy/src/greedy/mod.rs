@@ -14,7 +14,8 @@ mod summarise;
 pub use classifier::ClassifierKind;
 pub(crate) use classifier::{Classifier, ClassifierSettings};
 pub(crate) use fit::fit;
-pub use layer::{CoderKind, GreedyLayer, LearnerKind, Normalise, StartKind};
+pub(crate) use layer::{CODER_KEYS, takes};
+pub use layer::{GreedyLayer, Normalise};
 pub(crate) use plan::Design;
 
 use crate::Result;

@@ -1,7 +1,7 @@
 //! A learned layer, prepared for coding.
 
-use super::{CoderKind, Fitted, summarise};
-use deepdict_coders::{Coder, Encoder, Gram};
+use super::{Fitted, summarise};
+use deepdict_coders::{Coder, CoderKind, Encoder, Gram};
 use deepdict_core::{Error, Matrix, Result, View, Window, linalg};
 use deepdict_network::{Kind, Layer, WindowCoder};
 
@@ -27,7 +27,7 @@ enum Route {
 impl<'a> Stage<'a> {
     pub fn new(fitted: &'a Fitted, tolerance: f64) -> Result<Self> {
         let (layer, dictionary) = (fitted.plan.layer, &fitted.dictionary);
-        let encoder = layer.coder().prepare(dictionary)?.gram(Gram::Always);
+        let encoder = layer.coder()?.prepare(dictionary)?.gram(Gram::Always);
         let Some(window) = layer.window else {
             return Ok(Self { fitted, route: Route::Whole(encoder) });
         };

@@ -1,0 +1,125 @@
+//! From a file of signals to a file of atoms.
+
+use super::{Quality, check_apart, dictionary, open_atoms, same_columns};
+use crate::support::{agree, timed};
+use crate::{Account, AnyCoder, Coder, Coverage, Dictionary, Error, Files, Learner, Matrix, Part};
+use crate::{Progress, Real, Result, Team, output};
+use deepdict_core::Signals;
+use deepdict_data::{LabelUse, Recipe, Rows};
+use deepdict_learners::{Learned, Method, Start};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The new atoms are measured on at most so many runs of so many signals, spread over the file.
+const MEASURED_RUNS: usize = 100;
+const SIGNALS_IN_A_RUN: usize = 100;
+
+/// Learns a dictionary from files of signals.
+#[derive(Clone, Debug)]
+pub struct Learn {
+    /// How atoms are updated.
+    pub method: Method,
+    /// How signals are coded.
+    pub coder: AnyCoder,
+    /// How many atoms to learn. With `start`, it may be left out.
+    pub atoms: Option<usize>,
+    /// A file of atoms to go on from.
+    pub start: Option<PathBuf>,
+    /// Processes that all make this call. Only rank 0 writes.
+    pub team: Arc<dyn Team>,
+}
+
+/// What [`Learn::run`] did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Learning {
+    /// What was read.
+    pub account: Account,
+    /// The atoms, and how they came about.
+    pub learned: Learned<f64>,
+    /// How well they stand for up to 10,000 of the signals. In a team only rank 0 has it.
+    pub quality: Option<Quality>,
+    /// The iterations in which each signal is coded once.
+    pub iterations_in_a_pass: usize,
+    /// Spent learning.
+    pub seconds: f64,
+}
+
+impl Learn {
+    /// Writes unit atoms to a `.npy` file. `adjust` gives the learner its other settings.
+    pub fn run(
+        &self,
+        signals: &Files,
+        adjust: impl FnOnce(Learner) -> Learner,
+        output: &Path,
+        progress: &mut dyn Progress,
+    ) -> Result<Learning> {
+        let start = self.start.as_deref();
+        output::extension(output, &["npy"])?;
+        if self.team.rank() == 0 {
+            output::check(output, &[&signals.paths(), start.as_slice()].concat())?;
+        }
+        check_apart(signals, start.as_slice())?;
+        let rows =
+            signals.rows(Part::Train, LabelUse::Ignored, Recipe::default(), false, progress)?;
+        let start = start.map(|path| {
+            let atoms = open_atoms(path, same_columns(&rows), progress)?;
+            atoms.check_width(&rows)?;
+            dictionary::<f64>(atoms)
+        });
+        let start = start.transpose()?;
+        let atoms = self.atoms.or(start.as_ref().map(Dictionary::size));
+        let atoms =
+            atoms.ok_or_else(|| Error::Refused("give a number of atoms, or a start".into()))?;
+        let learner = adjust(Learner::with_method(self.method, atoms, self.coder));
+        let learner = start.into_iter().map(Start::Given).fold(learner, Learner::start);
+        let run = if rows.is_double() { Self::run_in::<f64> } else { Self::run_in::<f32> };
+        run(
+            self,
+            &learner.in_team(self.team.clone()),
+            rows,
+            signals.memory_limit(),
+            output,
+            progress,
+        )
+    }
+
+    fn run_in<T: Real>(
+        &self,
+        learner: &Learner,
+        rows: Rows,
+        memory: usize,
+        output: &Path,
+        progress: &mut dyn Progress,
+    ) -> Result<Learning> {
+        let (account, signals) = (rows.account(), rows.stream::<T>(memory)?);
+        agree(&*self.team, "the bytes of signals", signals.bytes())?;
+        let (learned, seconds) = timed(|| learner.fit_from(&*signals, progress));
+        let (learned, mut quality) = (learned?, None);
+        if self.team.rank() == 0 {
+            deepdict_data::write_matrix(output, learned.atoms())?;
+            quality = Some(self.measure(&learned, &*signals)?);
+        }
+        let Learned { dictionary, history, stop, replaced, nonzeros, unconverged } = learned;
+        let dictionary = dictionary.widened();
+        Ok(Learning {
+            account,
+            learned: Learned { dictionary, history, stop, replaced, nonzeros, unconverged },
+            quality,
+            iterations_in_a_pass: learner.iterations_in_a_pass(signals.rows()),
+            seconds,
+        })
+    }
+
+    fn measure<T: Real>(&self, atoms: &Dictionary<T>, signals: &dyn Signals<T>) -> Result<Quality> {
+        let (rows, columns) = (signals.rows(), signals.columns());
+        let count = rows.min(MEASURED_RUNS * SIGNALS_IN_A_RUN);
+        let mut sample = Matrix::try_zeros("a sample of the signals", count, columns)?;
+        for (run, out) in sample.values_mut().chunks_mut(SIGNALS_IN_A_RUN * columns).enumerate() {
+            signals.read(run * (rows / MEASURED_RUNS).max(SIGNALS_IN_A_RUN), out)?;
+        }
+        let mut coverage = Coverage::new(atoms);
+        coverage.add(&sample, &*self.coder.prepare(atoms)?.encode(&sample)?)?;
+        Ok(Quality::from(&coverage))
+    }
+}
