@@ -1,12 +1,13 @@
 //! Finds the samples and labels at a path, whatever their format.
 
-use crate::account::Reason;
+use crate::account::{Omissions, Reason};
 use crate::array::Array;
-use crate::error::{At, Result, invalid, require};
+use crate::error::{At, Error, Result, invalid, require};
 use crate::formats::image_reader::{holds_image, is_image};
-use crate::formats::shards::{Shards, is_shard};
+use crate::formats::shards::{Shards, is_shard, lettering};
+use crate::formats::tensors::is_tensor_file;
 use crate::formats::{amat, cifar, idx, npy, npz};
-use crate::found::{Content, Found};
+use crate::found::{About, Content, Found};
 use crate::labels::Labels;
 use crate::lazy::Lazy;
 use crate::listing::{Listing, extension, lower_name};
@@ -76,6 +77,8 @@ pub fn labels_in(path: &Path, part: Part) -> Result<Labels> {
     unchanged(path, || {
         if table::is_table(path) {
             return table::read_labels(path);
+        } else if is_tensor_file(path) {
+            return Labels::of_array(array_in(path)?);
         }
         plain_array(path)?.map_or_else(|| npz::read_labels(path, part), Labels::of_array)
     })
@@ -92,7 +95,10 @@ fn plain_array(path: &Path) -> Result<Option<Array>> {
         [0x93, ..] => npy::read(&mut file, size, path),
         [0, 0, ..] => idx::read(&mut file, size, path),
         [0x1f, 0x8b, ..] => idx::read(&mut flate2::bufread::MultiGzDecoder::new(file), None, path),
-        _ => Err(invalid(path, "this is not a .npy, .npz, IDX, .csv or .tsv file, nor an image")),
+        _ => Err(invalid(
+            path,
+            "this is not a .npy, .npz, .safetensors, IDX, .csv or .tsv file, nor an image",
+        )),
     };
     array.map(Some)
 }
@@ -114,7 +120,7 @@ impl Search<'_> {
         let parts: Vec<_> = listing.files.iter().filter(|file| flat && is_part(file)).collect();
         let own = part.among(&parts, |file| lower_name(file));
         // x_train.npy and y_train.npy are not shards.
-        let lettering = |file: &Path| lower_name(file).replace(|c: char| c.is_ascii_digit(), "");
+
         let is_own_shard =
             |file: &&&PathBuf| is_shard(file) && lettering(file) == lettering(own[0]);
         let mut found = if let Some(images) = idx::find(&listing, part, folder)? {
@@ -132,10 +138,27 @@ impl Search<'_> {
                 found.about.omissions.add(Reason::OtherFile, other.display());
             }
             return Ok(found);
+        } else if flat && holds(is_tensor_file) && !holds(folders::is_sample) {
+            return self.tensor_shards(listing, folder);
         } else {
             return folders::find(folder, part, self.labels);
         };
         found.about.part = Some(part);
+        Ok(found)
+    }
+
+    fn tensor_shards(&self, listing: Listing, folder: &Path) -> Result<Found> {
+        let (mut files, part) = (listing.files, self.reader.part);
+        files.retain(|file| is_tensor_file(file));
+        let in_parts = files.iter().any(|file| names_a_part(&lower_name(file)));
+        if in_parts {
+            files = part.among(&files, |file| lower_name(file)).into_iter().cloned().collect();
+        }
+        if files.is_empty() {
+            return Err(Error::NoPart { path: folder.to_owned(), part });
+        }
+        let mut found = self.shards(Shards::of(files, folder)?);
+        found.about.part = in_parts.then_some(part);
         Ok(found)
     }
 
@@ -144,7 +167,10 @@ impl Search<'_> {
     }
 
     fn shards(&self, shards: Shards) -> Found {
-        Found::new(Content::Lazy(Lazy::Shards(shards.allow_nan(self.allows_missing()))), None)
+        let mut omissions = Omissions::default();
+        shards.other_tensors().iter().for_each(|name| omissions.add(Reason::OtherArray, name));
+        let rows = Lazy::Shards(shards.allow_nan(self.allows_missing()));
+        Found { content: Content::Lazy(rows), about: About { omissions, ..About::default() } }
     }
 
     fn file(&self, file: &Path) -> Result<Found> {
@@ -157,7 +183,7 @@ impl Search<'_> {
                 Ok(found)
             } else if is_image(file) || holds_image(file, true) {
                 Ok(Found::new(Content::Images(vec![file.to_owned()]), None))
-            } else if self.may_not_fit(file) && Shards::suits(file) {
+            } else if is_tensor_file(file) || self.may_not_fit(file) && Shards::suits(file) {
                 Ok(self.shards(Shards::open(file)?))
             } else {
                 self.array(file)
@@ -185,6 +211,9 @@ impl Search<'_> {
 
 /// A file's array as it is stored, text included.
 pub fn array_in(path: &Path) -> Result<Array> {
+    if is_tensor_file(path) {
+        return Lazy::Shards(Shards::open(path)?.allow_nan(true)).to_array(true, path);
+    }
     let (reader, purpose) = (&Reader::default(), Purpose::Rows { missing: false });
     let found = unchanged(path, || match table::is_table(path) {
         true => table::read(path, reader, LabelUse::Ignored, purpose),

@@ -21,7 +21,7 @@ pub fn is_no_sample(file: &Path) -> bool {
     name.starts_with("yaleb") && name.ends_with("_ambient.pgm") || name.ends_with(".atoms.png")
 }
 
-fn is_sample(file: &Path) -> bool {
+pub fn is_sample(file: &Path) -> bool {
     // photo.png.bak is a copy of a sample.
     let is_copy = || is_image(&file.with_extension("")) || lower_name(file).ends_with('~');
     !is_no_sample(file) && (is_image(file) || !is_copy() && holds_image(file, false))

@@ -11,6 +11,8 @@ pub const IMAGE_BYTES: u64 = 1 << 29;
 pub const RESIZED_SIDE: usize = 4096;
 /// Bytes of the header of a `.npy` file.
 pub const HEADER_BYTES: usize = 1 << 16;
+/// Bytes of the header of a `.safetensors` file.
+pub const TENSOR_HEADER_BYTES: u64 = 1 << 20;
 /// Dimensions of an array.
 pub const DIMENSIONS: usize = 8;
 /// Rows and columns of a sparse matrix.

@@ -18,7 +18,8 @@ pub fn open(path: impl AsRef<Path>, part: Part) -> Result<Dataset> {
     Reader { part, ..Reader::default() }.open(path, &mut Silent)
 }
 
-/// Reads a `.npy` file, the samples of an `.npz` file, an IDX file, or a table's features.
+/// Reads a `.npy` or IDX file, the samples of an `.npz` or `.safetensors` file, or a table's
+/// features.
 pub fn read_array(path: impl AsRef<Path>) -> Result<Array> {
     find::array_in(path.as_ref())
 }

@@ -15,6 +15,9 @@ pub struct Dtype {
 }
 
 impl Dtype {
+    /// The letter of bfloat16, which NumPy itself lacks.
+    pub const BFLOAT: char = 'E';
+
     /// Whether the stored bytes are those of the float `T` in memory.
     pub fn is_native<T>(self) -> bool {
         (self.kind, self.width, self.big_endian)
@@ -62,6 +65,7 @@ impl Body<'_> {
             ('u', 2) => numbers!(Singles, u16, f32::from),
             ('i', 2) => numbers!(Singles, i16, f32::from),
             ('f', 2) => numbers!(Singles, half::f16, f32::from),
+            (Dtype::BFLOAT, 2) => numbers!(Singles, half::bf16, f32::from),
             ('f', 4) => numbers!(Singles, f32, |x| x),
             ('u', 4) => numbers!(Doubles, u32, f64::from),
             ('i', 4) => numbers!(Doubles, i32, f64::from),

@@ -13,4 +13,5 @@ pub mod picture;
 pub mod row_writer;
 pub mod shards;
 pub mod sparse;
+pub mod tensors;
 pub mod tiff_reader;

@@ -1,6 +1,7 @@
 //! Writes NumPy's `.npy` files, and SciPy's sparse `.npz` files.
 
 use super::npy::MAGIC;
+use super::tensors::{self, is_tensor_file};
 use crate::error::{At, Result};
 use crate::labels::Labels;
 use crate::limits;
@@ -25,16 +26,41 @@ elements!(u8: 'u', u32: 'u', i32: 'i', i64: 'i', f32: 'f', f64: 'f');
 
 /// Writes a row-major array of `shape`.
 pub fn write_npy<E: Element>(path: impl AsRef<Path>, shape: &[usize], values: &[E]) -> Result<()> {
-    write_file(path.as_ref(), E::KIND, shape, values)
+    let path = path.as_ref();
+    check::count("the number of dimensions", shape.len(), limits::DIMENSIONS)?;
+    let count = shape.iter().fold(1usize, |count, &side| count.saturating_mul(side));
+    check::size("values in the array", count, values.len())?;
+    let written = files::replace(path, |out| {
+        write_header(out, E::KIND, size_of::<E>(), shape)?;
+        out.write_all(cast_slice(values))
+    });
+    written.at(path)
 }
 
-/// Writes a matrix as a `.npy` file.
+/// Writes a matrix as a `.npy` file or, if the name ends so, as the tensor `x` of a `.safetensors`
+/// file.
 pub fn write_matrix<'a, T: Real>(
     path: impl AsRef<Path>,
     rows: impl Into<View<'a, T>>,
 ) -> Result<()> {
-    let rows = rows.into();
-    write_file(path.as_ref(), 'f', &[rows.rows(), rows.columns()], rows.values())
+    let (path, rows) = (path.as_ref(), rows.into());
+    let written = files::replace(path, |out| {
+        start_matrix::<T>(out, [rows.rows(), rows.columns()], path)?;
+        out.write_all(cast_slice(rows.values()))
+    });
+    written.at(path)
+}
+
+/// Writes a dense matrix's header, in the format that `path` names.
+pub(super) fn start_matrix<T>(
+    out: &mut dyn Write,
+    shape: [usize; 2],
+    path: &Path,
+) -> io::Result<()> {
+    match is_tensor_file(path) {
+        true => tensors::write_header(out, size_of::<T>(), shape),
+        false => write_header(out, 'f', size_of::<T>(), &shape),
+    }
 }
 
 /// Writes each sample's class as a `.npy` file: `int64` if all classes are numbers, else text.
@@ -107,28 +133,7 @@ impl<'a> Csr<'a> {
     }
 }
 
-fn write_file<E: bytemuck::Pod>(
-    path: &Path,
-    kind: char,
-    shape: &[usize],
-    values: &[E],
-) -> Result<()> {
-    check::count("the number of dimensions", shape.len(), limits::DIMENSIONS)?;
-    let count = shape.iter().fold(1usize, |count, &side| count.saturating_mul(side));
-    check::size("values in the array", count, values.len())?;
-    let written = files::replace(path, |out| {
-        write_header(out, kind, size_of::<E>(), shape)?;
-        out.write_all(cast_slice(values))
-    });
-    written.at(path)
-}
-
-pub(super) fn write_header(
-    out: &mut dyn Write,
-    kind: char,
-    size: usize,
-    shape: &[usize],
-) -> io::Result<()> {
+fn write_header(out: &mut dyn Write, kind: char, size: usize, shape: &[usize]) -> io::Result<()> {
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
     let sides: String = shape.iter().map(|side| format!("{side}, ")).collect();
     let descr = format!("{order}{kind}{size}");

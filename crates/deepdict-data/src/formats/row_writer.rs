@@ -1,6 +1,6 @@
 //! Writes a matrix that comes a few rows at a time.
 
-use super::npy_writer::{Csr, write_header};
+use super::npy_writer::{Csr, start_matrix};
 use crate::error::{At, Result};
 use deepdict_core::files::{self, Draft};
 use deepdict_core::{Real, SparseCodes, View, check};
@@ -38,7 +38,7 @@ pub struct RowWriter<T = f32> {
 }
 
 impl<T: Real> RowWriter<T> {
-    /// Starts a `.npy` file of this many `rows`.
+    /// Starts a `.npy` file of this many `rows`, or a `.safetensors` file if the name ends so.
     pub fn dense(path: impl AsRef<Path>, rows: usize) -> Result<Self> {
         let path = path.as_ref().to_owned();
         check::that(rows > 0, "the number of rows", rows, "at least 1")?;
@@ -97,7 +97,7 @@ impl<T: Real> RowWriter<T> {
             check::count("the values in a row", columns, i32::MAX as usize)?;
             if self.spools.is_none() {
                 let shape = [self.rows, columns];
-                write_header(&mut self.draft.file(), 'f', size_of::<T>(), &shape).at(&self.path)?;
+                start_matrix::<T>(&mut self.draft.file(), shape, &self.path).at(&self.path)?;
             }
         }
         check::size("values in a row", *self.columns.get_or_insert(columns), columns)?;

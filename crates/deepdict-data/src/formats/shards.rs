@@ -1,13 +1,15 @@
-//! Rows that stay in `.npy` files, and are read when they are needed.
+//! Rows that stay in `.npy` or `.safetensors` files, and are read when they are needed.
 
 use super::elements::Body;
 use super::npy::{self, Header};
+use super::tensors::{self, is_tensor_file};
 use crate::array::Elements;
 use crate::error::{At, Result, invalid, require};
 use crate::limits;
-use crate::listing::{Listing, extension};
+use crate::listing::{Listing, extension, lower_name};
 use crate::stamp::Stamp;
 use deepdict_core::{Real, Signals, View, check};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -19,7 +21,8 @@ const PIECE_VALUES: usize = 1 << 17;
 const FORTRAN_PIECE_VALUES: usize = 1 << 21;
 const MOST_OPEN_FILES: usize = 64;
 
-/// The rows of a `.npy` file, or of all those in a folder, as [`Signals`] of any size.
+/// The rows of a `.npy` or `.safetensors` file, or of all those in a folder, as [`Signals`] of any
+/// size.
 ///
 /// Shards follow each other by name, with `2.npy` before `10.npy`. Their rows must have one shape;
 /// their types may differ. A value that is not finite is an error when it is read, and so is a
@@ -43,29 +46,57 @@ struct Shard {
     /// The rows of the shards before it.
     before: usize,
     stamp: Stamp,
+    /// The names of the file's tensors that are not read.
+    others: Vec<String>,
 }
 
 pub(crate) fn is_shard(file: &Path) -> bool {
     extension(file) == "npy"
 }
 
+/// A name without its digits, which the shards of one array share.
+pub(crate) fn lettering(file: &Path) -> String {
+    lower_name(file).replace(|c: char| c.is_ascii_digit(), "")
+}
+
 impl Shards {
-    /// Whether `path` is a folder or a plain `.npy` file, and so is for [`Self::open`].
+    /// Whether `path` is a folder, a plain `.npy` file or a `.safetensors` file, and so is for
+    /// [`Self::open`].
     pub fn suits(path: &Path) -> bool {
-        path.is_dir() || path.is_file() && npy::is_npy(path)
+        path.is_dir() || path.is_file() && (npy::is_npy(path) || is_tensor_file(path))
     }
 
-    /// Reads the header of a `.npy` file, or of each one in a folder, and checks its length.
+    /// Reads the header of a file, or of each shard in a folder, and checks its length. A folder's
+    /// shards are its `.npy` files or, if it has none, its `.safetensors` files.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if !path.is_dir() {
             return Self::of(vec![path.to_owned()], path);
         }
-        Self::of(Listing::of(path)?.files.into_iter().filter(|file| is_shard(file)).collect(), path)
+        let mut files = Listing::of(path)?.files;
+        let is_own =
+            if files.iter().any(|file| is_shard(file)) { is_shard } else { is_tensor_file };
+        files.retain(|file| is_own(file));
+        Self::of(files, path)
     }
 
     pub(crate) fn of(mut files: Vec<PathBuf>, path: &Path) -> Result<Self> {
-        require!(!files.is_empty(), path, "the folder holds no .npy files");
+        require!(
+            !files.is_empty(),
+            path,
+            "the folder holds no .npy files, and no .safetensors files"
+        );
+        // Models and dictionaries have this extension too.
+        let is_stray =
+            |file: &&PathBuf| is_tensor_file(file) && lettering(file) != lettering(&files[0]);
+        if let Some(stray) = files.iter().find(is_stray) {
+            let (first, stray) = (lower_name(&files[0]), lower_name(stray));
+            let advice = "the names of shards differ only in their numbers";
+            return Err(invalid(
+                path,
+                format!("{first:?} and {stray:?} may not be one array; {advice}"),
+            ));
+        }
         alphanumeric_sort::sort_path_slice(&mut files);
         let (mut shards, mut rows) = (Vec::<Shard>::new(), 0);
         let mut shape = Vec::new();
@@ -78,7 +109,7 @@ impl Shards {
             if let Some(first) = shards.first() {
                 let (own, others) = (&shard.header.shape[1..], &first.header.shape[1..]);
                 let other = first.path.display();
-                let advice = "a folder's .npy files must all be shards of one array";
+                let advice = "a folder's files must all be shards of one array";
                 require!(
                     own == others,
                     &shard.path,
@@ -119,6 +150,10 @@ impl Shards {
     /// Whether any file's type is wider than `f32` can hold.
     pub fn is_double(&self) -> bool {
         self.shards.iter().any(|shard| matches!(shard.example, Elements::Doubles(_)))
+    }
+
+    pub(crate) fn other_tensors(&self) -> BTreeSet<&String> {
+        self.shards.iter().flat_map(|shard| &shard.others).collect()
     }
 
     pub(crate) fn are_bytes(&self) -> bool {
@@ -180,7 +215,10 @@ impl Shard {
     fn open(path: PathBuf, before: usize) -> Result<Self> {
         let mut file = File::open(&path).at(&path)?;
         let about = file.metadata().at(&path)?;
-        let (header, stamp) = (Header::read(&mut file, &path)?, Stamp::of(&about));
+        let (header, others) = match is_tensor_file(&path) {
+            true => tensors::read_header(&mut file, about.len(), &path)?,
+            false => (Header::read(&mut file, &path)?, Vec::new()),
+        };
         let (dtype, most) = (header.dtype, limits::DIMENSIONS);
         require!(header.shape.len() <= most, &path, "the array has over {most} dimensions");
         let zeros = &mut io::repeat(0).take(dtype.width as u64);
@@ -195,11 +233,12 @@ impl Shard {
             &path,
             "the file is truncated: its header promises {needed} bytes, but it has {found}"
         );
-        require!(needed == found, &path, "the file holds more data than its header says");
+        let is_all = needed == found || !others.is_empty();
+        require!(is_all, &path, "the file holds more data than its header says");
         // With no values, a header's sides could be anything.
         let is_empty_row = header.shape.iter().skip(1).any(|&side| side == 0);
         require!(!is_empty_row, &path, "the data is empty: its shape is {:?}", header.shape);
-        Ok(Self { path, header, example, before, stamp })
+        Ok(Self { path, header, example, before, stamp: Stamp::of(&about), others })
     }
 
     fn read<T: Real>(

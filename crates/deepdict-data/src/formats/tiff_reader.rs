@@ -177,7 +177,7 @@ impl<'a, R: Read + Seek> Tiff<'a, R> {
             let tag = self.read_number(2)?;
             self.read_number(2).and_then(|_| self.read_number(self.width))?;
             let short = self.read_number(2)?;
-            if tag == Tag::PhotometricInterpretation.to_u16().into() {
+            if tag == u64::from(Tag::PhotometricInterpretation.to_u16()) {
                 let place = directory + count_bytes as u64 + entry * (4 + 2 * width) + 4 + width;
                 return Ok((short == PALETTE).then_some(place));
             }

@@ -50,15 +50,19 @@ impl Table<'_> {
     }
 
     /// The column with a usual name for labels; or else the one column of text, or `y`.
-    pub fn usual_label(&self, among: &[usize]) -> Result<Option<usize>> {
+    /// The error on an unclear one ends with `advice`.
+    pub fn usual_label(&self, among: &[usize], advice: &str) -> Result<Option<usize>> {
         let those = |fits: &dyn Fn(usize) -> bool| {
             Vec::from_iter(among.iter().copied().filter(|&at| fits(at)))
+        };
+        let unclear = |those: String| {
+            invalid(self.path, format!("the labels could be in column {those}; {advice}"))
         };
         let called = |name: &str| those(&|at| text::loose(&self.names[at]) == name);
         match those(&|at| is_label_name(&self.names[at]))[..] {
             [] => {}
             [only] => return Ok(Some(only)),
-            ref several => return Err(self.unclear_label(&self.quoted(several))),
+            ref several => return Err(unclear(self.quoted(several))),
         }
         if let [words] = those(&|at| self.is_text(at))[..] {
             let (rivals, are_unique) = self.rivals_of(words, among)?;
@@ -67,7 +71,7 @@ impl Table<'_> {
             }
             let unique = if are_unique { ", in which each value occurs only once" } else { "" };
             let (words, rivals) = (self.quoted(&[words]), self.quoted(&rivals));
-            return Err(self.unclear_label(&format!(
+            return Err(unclear(format!(
                 "{words} (text{unique}) or {rivals} (whole numbers that recur)"
             )));
         }
@@ -77,12 +81,6 @@ impl Table<'_> {
 
     fn quoted(&self, columns: &[usize]) -> String {
         sample_of(&columns.iter().map(|&at| &self.names[at]).collect::<Vec<_>>())
-    }
-
-    fn unclear_label(&self, candidates: &str) -> crate::error::Error {
-        let advice =
-            "name the labels with `label_column`, and leave others out with `ignore_columns`";
-        invalid(self.path, format!("the labels could be in column {candidates}; {advice}"))
     }
 
     /// The columns whose numbers could be classes, and whether all the text in `words` differs.
@@ -127,7 +125,9 @@ impl Table<'_> {
         if recipe.label_column.is_none() && (known.is_none() || need != LabelUse::Ignored) {
             let mut open = self.data_columns();
             open.retain(|at| !ignored.contains(at) && !kept.contains(at));
-            label = self.usual_label(&open)?;
+            let advice =
+                "name the labels with `label_column`, and leave others out with `ignore_columns`";
+            label = self.usual_label(&open, advice)?;
             if let Some(label) = label.filter(|_| need == LabelUse::Ignored) {
                 omissions.add(Reason::LabelColumn, &self.names[label]);
             }

@@ -29,7 +29,7 @@ pub fn read_labels(path: &Path) -> Result<Labels> {
     let table = Table::find(&text, path, &Recipe::default())?;
     let column = match table.data_columns()[..] {
         [only] => Some(only),
-        ref several => table.usual_label(several)?,
+        ref several => table.usual_label(several, "call the right one \"label\"")?,
     };
     table.labels(column.ok_or_else(|| invalid(path, "no column is called \"label\""))?)
 }

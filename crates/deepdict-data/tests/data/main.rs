@@ -12,6 +12,7 @@ mod mutations;
 mod rows;
 mod streams;
 mod tables;
+mod tensors;
 mod tiffs;
 mod variations;
 

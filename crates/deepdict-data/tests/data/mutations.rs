@@ -80,6 +80,7 @@ fn damaged_files_and_false_headers_are_harmless() {
         ("b.npz", rows::sparse("csr", [&[0, 1, 1, 3], &[2, 0, 1]])),
         ("c.txt", "# remark\n# a b label\n1.5 2 x\n3 4.5 y\n".into()),
         ("d.tsv", "\"a\"\t\"b\"\n\"1\"\t1.5\t\t2\n\"2\"\t3\t4\n".into()),
+        ("a.safetensors", tensors::file(&[("x", safetensors::Dtype::BF16, &[1; 4])])),
         ("test_batch.bin", vec![3; 3073]),
         ("a.amat", format!("{}3\n", "0.5 ".repeat(784)).into()),
         ("a.csv", "title\n,a,b,label\n0,1.5,\"2,000\",é\n1,−3,4e1,y\n".into()),
