@@ -8,6 +8,29 @@ use crate::settings::Purpose;
 use crate::{limits, text};
 use std::collections::HashMap;
 
+/// A mean or a total may be rounded to three digits.
+const SUMMARY_TOLERANCE: f64 = 0.01;
+
+fn is_summary(cell: &str) -> bool {
+    let word = cell.trim_end_matches([':', '.']);
+    ["total", "totals", "grand total", "sum", "mean", "average"]
+        .iter()
+        .any(|name| word.eq_ignore_ascii_case(name))
+}
+
+/// Whether at least half of the last row's values are the sum or the mean of those above them.
+fn ends_in_summary(values: &[f64], columns: usize) -> bool {
+    let (above, last) = values.split_at(values.len() - columns);
+    let rows = above.len() / columns;
+    let sums_up = |&(column, value): &(usize, &f64)| {
+        let sum: f64 = above.iter().skip(column).step_by(columns).sum();
+        [sum, sum / rows as f64]
+            .iter()
+            .any(|whole| (value - whole).abs() <= SUMMARY_TOLERANCE * whole.abs())
+    };
+    rows > 1 && 2 * last.iter().enumerate().filter(sums_up).count() >= columns
+}
+
 impl Table<'_> {
     fn fault(&self, row: &Row, column: usize, problem: &str) -> Error {
         let (line, name) = (row.line(), &self.names[column]);
@@ -22,7 +45,9 @@ impl Table<'_> {
             Purpose::Samples { .. } => (f32::MAX.into(), false),
             Purpose::Rows { missing } => (f64::MAX, missing),
         };
+        let mut summary = None;
         self.scan(|row| {
+            summary = row.cells.iter().find(|cell| is_summary(cell)).map(|cell| cell.to_string());
             limits::reserve(&mut values, columns.len(), self.path)?;
             for &column in columns {
                 let cell = row.cell(column);
@@ -36,7 +61,14 @@ impl Table<'_> {
             }
             Ok(true)
         })?;
-        Ok(values)
+        // The word may stand in a column that is not read, where it could also be a class.
+        match summary.filter(|_| ends_in_summary(&values, columns.len())) {
+            Some(name) => Err(invalid(
+                self.path,
+                format!("the last row, {name:?}, is not a sample; delete it"),
+            )),
+            None => Ok(values),
+        }
     }
 
     fn why_not(&self, row: &Row, column: usize, marks: Marks) -> &'static str {
@@ -99,10 +131,8 @@ impl Table<'_> {
     fn refuse_slips(&self, labels: &Labels, column: usize) -> Result<()> {
         let mut spellings: HashMap<String, (&String, usize)> = HashMap::new();
         for (name, count) in labels.classes().iter().zip(labels.counts()) {
-            let is_summary =
-                ["total", "grand total", "sum", "mean", "average"].contains(&&*text::loose(name));
             require!(
-                count > 1 || !is_summary,
+                count > 1 || !is_summary(name),
                 self.path,
                 "the row {name:?} is not a sample; delete it"
             );

@@ -26,6 +26,22 @@ fn tables_are_matched_by_name_and_lose_their_labels() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_query() {
+    let folder = Folder::new();
+    let file = folder.put("train.csv", "a,b,label\n1,2.5,poor\n3,4.5,good\n");
+    let with = |row| {
+        queries(
+            &training(&file, &file),
+            &folder.put("q.csv", format!("a,b,label\n1,2,\n3,4,\n{row}")),
+        )
+    };
+    for row in ["4,6,Total:", "2,3,average"] {
+        assert_refused(with(row), &["last row", "not a sample"]);
+    }
+    assert_eq!(with("7,1,average").unwrap().len(), 6);
+}
+
+#[test]
 fn an_archive_gives_the_part_that_is_asked_for_as_written() {
     let folder = Folder::new();
     let images = |value| npy("|u1", "False", "(1, 1, 2)", &[value, 255]);
