@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 impl Dataset {
     /// These samples as `recipe` would have read them: with its columns in its order, its shape,
-    /// its unit and its offsets. Nothing is copied if they have all that. Samples from [`Self::new`]
-    /// have no unit yet, and take the one that a file of them would.
+    /// its unit and its offsets. Nothing is copied if they have all that. Samples from
+    /// [`Self::new`] have no unit yet, and take the one that a file of them would.
     pub fn conformed(&self, recipe: &Recipe) -> Result<Cow<'_, Self>> {
         let own = self.recipe();
         let names = recipe.columns.as_ref().zip(own.columns.as_ref());

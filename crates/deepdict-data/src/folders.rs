@@ -72,7 +72,7 @@ fn has_only_folders(listing: &Listing) -> bool {
     !listing.files.iter().any(|file| is_sample(file))
 }
 
-/// What `folder` holds; or, if an archive was unpacked into a folder of its own name, what that does.
+/// What `folder` holds, past the folder of its own name that an archive may have added.
 fn unwrapped(folder: &Path) -> Result<Listing> {
     let listing = Listing::of(folder)?;
     if let [only] = &listing.folders[..]

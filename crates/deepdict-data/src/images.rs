@@ -21,7 +21,7 @@ const LARGEST_KEPT_SIDE: usize = 256;
 const DEFAULT_SIDE: usize = 64;
 
 pub const UNKNOWN_UNIT: &str = "these are images from black to white, but the training data was \
-     numbers in a unit of its own; give an array, a table or floating-point TIFF files in that unit";
+     numbers in a unit of its own; give an array, a table or float TIFFs in that unit";
 
 /// An image file, or one page of a stack.
 #[derive(Clone, Debug)]

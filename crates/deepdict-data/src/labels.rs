@@ -151,7 +151,8 @@ impl Labels {
         let other = if column.is_some() { "name another as `label_column`, " } else { "" };
         let problem = format!(
             "{subject} could be classes, or measurements, which no model here predicts: there are \
-             {classes} different numbers from {least} to {most}, and {lone} occur only once; {other}\
+             {classes} different numbers from {least} to {most}, and {lone} occur only once; \
+             {other}\
              group them into ranges, or put a letter before each if they are classes"
         );
         Err(invalid(path, problem))

@@ -23,8 +23,8 @@ use deepdict_core::{Matrix, Progress, Real, Shape, Signals};
 /// let train = train.rows("train.csv", false, &mut Silent)?;
 /// // The queries' columns are found by the names of the training columns.
 /// let recipe = train.recipe().clone();
-/// let queries = Reader { part: Part::Test, labels: LabelUse::Ignored, recipe, ..Reader::default() };
-/// let queries = queries.rows("queries.csv", false, &mut Silent)?.load::<f64>()?;
+/// let alike = Reader { part: Part::Test, labels: LabelUse::Ignored, recipe, ..Reader::default() };
+/// let queries = alike.rows("queries.csv", false, &mut Silent)?.load::<f64>()?;
 /// # Ok::<(), deepdict_data::Error>(())
 /// ```
 #[derive(Debug)]

@@ -222,7 +222,8 @@ impl Pixels {
             invalid(
                 path,
                 format!(
-                    "a TIFF of {colour:?} as {format:?} is not read; save it as grey or RGB, or as an array"
+                    "a TIFF of {colour:?} as {format:?} is not read; \
+                     save it as grey or RGB, or as an array"
                 ),
             )
         };

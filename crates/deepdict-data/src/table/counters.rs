@@ -7,8 +7,8 @@ const FEWEST_EVEN_ROWS: usize = 8;
 /// This many draws from twice as many whole numbers all differ once in 7,000 times.
 const FEWEST_UNEVEN_ROWS: usize = 30;
 
-/// Whether whole numbers rise or fall in equal steps. A counter may also have lost up to half of its
-/// rows, and in the first column it may have been shuffled.
+/// Whether whole numbers rise or fall in equal steps. A counter may also have lost up to half of
+/// its rows, and in the first column it may have been shuffled.
 pub fn counts_rows(values: impl ExactSizeIterator<Item = f64> + Clone, is_first: bool) -> bool {
     let rows = values.len();
     let mut seen = HashSet::new();
