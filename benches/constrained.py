@@ -81,7 +81,9 @@ def nonnegative_shape(
     flags = f"--method online --nonnegative-atoms --batch 512 --iterations {steps}"
     ours, found = learn(bench, signals, start, f"{flags} {problem.flags('elastic-net')}")
     options = {"lambda1": problem.l1, "lambda2": 0.0, "posD": True, "posAlpha": True}
-    theirs, peers = bench.peer(partial(train, bench, signals, start, steps, batchsize=512, **options))
+    theirs, peers = bench.peer(
+        partial(train, bench, signals, start, steps, batchsize=512, **options)
+    )
 
     def loss(atoms: Array) -> float:
         scored = Problem(bench, signals[:5000], atoms, problem.l1, nonnegative=True)

@@ -12,13 +12,12 @@ use deepdict_core::{Matrix, Real, Result, View, linalg};
 /// so nearly dependent that `f64` keeps under four digits of the codes, signals are unconverged.
 ///
 /// ```
-/// use deepdict_coders::{Coder, LeastSquares};
-/// use deepdict_core::{Dictionary, Matrix};
+/// use deepdict_coders::{Coder, Dictionary, LeastSquares, Matrix};
 ///
 /// let twins = Dictionary::new(Matrix::from_rows(&[[1.0f64, 0.0], [1.0, 0.0]])?)?;
 /// let codes = LeastSquares::new().prepare(&twins)?.encode(&Matrix::from_rows(&[[4.0, 1.0]])?)?;
 /// assert!(codes.values().iter().all(|code| (code - 2.0).abs() < 1e-12));
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_coders::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LeastSquares {

@@ -37,7 +37,7 @@ pub use batch::Gram;
 pub use coder::{AnyCoder, Coder, Penalty};
 pub use deepdict_core::{
     Choice, Dictionary, Error, Matrix, Progress, Real, Result, Signals, Silent, SparseCodes,
-    Update, View,
+    Update, View, random,
 };
 pub use encoder::{Encoded, Encoder};
 pub use kind::{CoderKind, CoderSettings};

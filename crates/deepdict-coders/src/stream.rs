@@ -24,8 +24,7 @@ impl<T: Real> Encoder<T> {
     /// row. Memory does not grow with the signals, and the next block is read meanwhile.
     ///
     /// ```
-    /// use deepdict_coders::{Coder, Error, Nan, Omp};
-    /// use deepdict_core::{Dictionary, Silent, random};
+    /// use deepdict_coders::{Coder, Dictionary, Error, Nan, Omp, Silent, random};
     ///
     /// let encoder = Omp::nonzeros(2).prepare(&Dictionary::<f32>::random(64, 16, 0)?)?;
     /// let signals = random::gaussian(100, 16, &mut random::stream(1, 0));

@@ -19,15 +19,13 @@ const RIDGE: f64 = 0.1;
 /// term only adds `α` times the class's number of atoms to `β`, and is computed that way.
 ///
 /// ```
-/// use deepdict_coders::Omp;
-/// use deepdict_core::Matrix;
-/// use deepdict_learners::Discriminative;
+/// use deepdict_learners::{Discriminative, Matrix, Omp};
 ///
 /// let signals = Matrix::<f32>::from_fn(60, 4, |i, j| if j == i % 4 { 1.0 + i as f32 } else { 0.0 });
 /// let labels: Vec<u32> = (0..60).map(|i| i % 2).collect();
 /// let model = Discriminative::lc_ksvd(4, Omp::nonzeros(1)).fit(&signals, &labels)?;
 /// assert_eq!(model.predict(&signals)?, labels);
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_learners::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Discriminative {

@@ -36,14 +36,12 @@ mod marker {
 /// solves the same problem over unit atoms instead. Memory does not grow with the signals.
 ///
 /// ```
-/// use deepdict_coders::LeastSquares;
-/// use deepdict_core::Matrix;
-/// use deepdict_learners::{Mod, Start};
+/// use deepdict_learners::{LeastSquares, Matrix, Mod, Start};
 ///
 /// let signals = Matrix::from_rows(&[[3.0f64, 4.0], [6.0, 8.0]])?;
 /// let line = Mod::new(1, LeastSquares::new()).start(Start::SingularVectors).fit(&signals)?;
 /// assert!((line.atoms().row(0)[0] - 0.6).abs() < 1e-9);
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_learners::Error>(())
 /// ```
 pub type Mod = Learner<marker::Mod>;
 
@@ -61,15 +59,13 @@ pub type Ksvd = Learner<marker::Ksvd>;
 /// batches fade, and makes one pass of coordinate descent over the atoms.
 ///
 /// ```
-/// use deepdict_coders::Omp;
-/// use deepdict_core::{Matrix, random};
-/// use deepdict_learners::Online;
+/// use deepdict_learners::{Matrix, Omp, Online, random};
 ///
 /// let signals: Matrix = random::gaussian(2000, 8, &mut random::stream(0, 0));
 /// let first = Online::new(16, Omp::nonzeros(2)).batch(128).iterations(30).fit(&signals)?;
 /// let more = Online::new(16, Omp::nonzeros(2)).start(&first.dictionary).seed(1).fit(&signals)?;
 /// assert_eq!((first.history.len(), more.size()), (30, 16));
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_learners::Error>(())
 /// ```
 pub type Online = Learner<marker::Online>;
 

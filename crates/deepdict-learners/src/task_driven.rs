@@ -16,16 +16,14 @@ use deepdict_network::{Architecture, Layer, Loss, Network, Recipe, Trainer};
 /// signals of about unit length.
 ///
 /// ```
-/// use deepdict_coders::ElasticNet;
-/// use deepdict_core::Matrix;
-/// use deepdict_learners::{Online, TaskDriven};
+/// use deepdict_learners::{ElasticNet, Matrix, Online, TaskDriven};
 ///
 /// let signals = Matrix::<f32>::from_fn(200, 6, |i, j| if j == i % 6 { 1.0 } else { 0.0 });
 /// let labels: Vec<u32> = (0..200).map(|i| i % 2).collect();
 /// let unsupervised = Online::new(8, ElasticNet::new(0.1).nonnegative(true)).fit(&signals)?;
 /// let model = TaskDriven::new(8, 0.1).start(&unsupervised.dictionary).fit(&signals, &labels)?;
 /// assert_eq!(model.predict(&signals)?, labels);
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_learners::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct TaskDriven {

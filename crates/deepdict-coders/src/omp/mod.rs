@@ -31,15 +31,14 @@ pub enum Rule {
 /// no atom can lower the error. Of tied atoms it takes the first.
 ///
 /// ```
-/// use deepdict_coders::{Coder, Omp, Rule};
-/// use deepdict_core::{Dictionary, random};
+/// use deepdict_coders::{Coder, Dictionary, Omp, Rule, random};
 ///
 /// let dictionary = Dictionary::<f32>::random(64, 16, 0)?;
 /// let signals = random::gaussian(100, 16, &mut random::stream(1, 0));
 /// let coder = Omp::max_residual(0.5).at_most(12).rule(Rule::ErrorReduction);
 /// let codes = coder.prepare(&dictionary)?.encode(&signals)?;
 /// assert!((0..100).all(|signal| codes.row(signal).0.len() <= 12));
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_coders::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Omp {

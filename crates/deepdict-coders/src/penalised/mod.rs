@@ -28,8 +28,7 @@ use problem::Solver;
 /// on a few well-conditioned atoms come from coordinate descent instead, certified to the tolerance.
 ///
 /// ```
-/// use deepdict_coders::{Coder, ElasticNet};
-/// use deepdict_core::{Dictionary, Matrix};
+/// use deepdict_coders::{Coder, Dictionary, ElasticNet, Matrix};
 ///
 /// let axes = Dictionary::new(Matrix::from_rows(&[[1.0f32, 0.0], [0.0, 1.0]])?)?;
 /// let signals = Matrix::from_rows(&[[2.0, -3.0]])?;
@@ -37,7 +36,7 @@ use problem::Solver;
 /// assert_eq!(codes.to_dense().row(0), [1.5, -2.5]);
 /// let codes = ElasticNet::new(0.5).nonnegative(true).prepare(&axes)?.encode(&signals)?;
 /// assert_eq!(codes.to_dense().row(0), [1.5, 0.0]);
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_coders::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ElasticNet {
@@ -53,14 +52,13 @@ pub struct ElasticNet {
 /// other atom can lower the objective. [`ElasticNet`] reaches the same codes, usually sooner.
 ///
 /// ```
-/// use deepdict_coders::{Coder, Fista};
-/// use deepdict_core::{Dictionary, random};
+/// use deepdict_coders::{Coder, Dictionary, Fista, random};
 ///
 /// let dictionary = Dictionary::<f32>::random(64, 16, 0)?;
 /// let signals = random::gaussian(10, 16, &mut random::stream(1, 0));
 /// let codes = Fista::new(0.2).l2(0.01).tolerance(1e-4).prepare(&dictionary)?.encode(&signals)?;
 /// assert!(codes.unconverged.is_empty());
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_coders::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fista {

@@ -29,8 +29,7 @@ const ROUNDING_EPSILONS: f64 = 8.0;
 /// and do not disturb their neighbours.
 ///
 /// ```
-/// use deepdict_core::{Shape, random};
-/// use deepdict_learners::Denoiser;
+/// use deepdict_learners::{Denoiser, Shape, random};
 ///
 /// let mut generator = random::stream(0, 0);
 /// let edge = |at: usize| if at % 64 < 32 { 50.0 } else { 200.0 };
@@ -38,7 +37,7 @@ const ROUNDING_EPSILONS: f64 = 8.0;
 /// let result = Denoiser::new().denoise(&noisy, Shape::new(64, 64, 1))?;
 /// assert!((result.sigma - 20.0).abs() < 2.0);
 /// assert!((result.pixels[1000] - edge(1000)).abs() < 10.0);
-/// # Ok::<(), deepdict_core::Error>(())
+/// # Ok::<(), deepdict_learners::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Denoiser {
