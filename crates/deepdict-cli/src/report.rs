@@ -107,8 +107,16 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
 
 /// An error's message, in which the libraries' settings have become this command's flags.
 pub fn explain(error: &anyhow::Error) -> String {
-    const SETTINGS: [&str; 6] =
-        ["label_column", "ignore_columns", "keep_columns", "labels", "part", "missing"];
+    const SETTINGS: [&str; 8] = [
+        "label_column",
+        "ignore_columns",
+        "keep_columns",
+        "labels",
+        "part",
+        "missing",
+        "white",
+        "mask",
+    ];
     let mut message = format!("{error:#}");
     // A mistake in a config is about its keys.
     if !message.contains("TOML parse error") {

@@ -9,6 +9,7 @@
 //! | A folder, table or array | A [`Dataset`] | [`Files`] |
 //! | A data set | A [`Config`], then a [`Model`] | [`suggest`], then [`fit`] or [`Fit`] |
 //! | Files of signals | Files of codes, atoms or labels | [`signals`] |
+//! | A noisy or damaged image | A restored one | [`Denoiser`], [`Inpainter`]; for files, [`images`] |
 //!
 //! A model remembers how its training data was read, and reads new data alike. Columns and classes
 //! are matched by name.
@@ -32,6 +33,7 @@ mod error;
 mod evaluation;
 mod files;
 mod fit;
+pub mod images;
 #[cfg(doctest)]
 mod manual;
 mod model;
@@ -70,4 +72,4 @@ pub use deepdict_data::{Account, Dataset, Labels, Name, Part, Picture};
 pub use deepdict_hierarchy::{
     ClassWeights, Config, DeviceKind, Grid, History, Input, Measurement, Tuning,
 };
-pub use deepdict_learners::{Denoiser, Ksvd, Learner, Mod, Online};
+pub use deepdict_learners::{Denoiser, Inpainter, Ksvd, Learner, Mod, Online};

@@ -34,7 +34,8 @@ pub struct Learn {
     /// Start from the signals' leading singular vectors
     #[arg(long, conflicts_with = "start")]
     singular_start: bool,
-    /// Passes over the signals [default: 20], or mini-batches for online [default: 100]
+    /// Passes over the signals, or mini-batches for online [default: until the objective falls by
+    /// less than 1%, and at most 300 passes or 6400 mini-batches]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
     /// For online: signals in a mini-batch [default: twice the atoms, and at least 256]
@@ -43,7 +44,14 @@ pub struct Learn {
     /// Never replace unused or duplicate atoms
     #[arg(long)]
     keep_atoms: bool,
-    /// The .npy file for the atoms: unit rows, in the precision of the signals
+    /// Hold every entry of the atoms at zero or above
+    #[arg(long)]
+    nonnegative_atoms: bool,
+    /// Read NaN or an empty cell as a missing value, which counts in no residual and no sum
+    #[arg(long)]
+    missing: bool,
+    /// The .npy file for the atoms: rows, of unit length unless codes sum to one, in the precision
+    /// of the signals
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -61,7 +69,7 @@ impl Learn {
         ensure!(online || self.batch.is_none(), "--batch applies only to --method online");
         let signals = self.columns.apply(self.part.apply(context.files(&self.signals)));
         let (atoms, start, team) = (self.atoms, self.start.clone(), context.team());
-        let learn = signals::Learn { method, coder, atoms, start, team };
+        let learn = signals::Learn { method, coder, atoms, start, missing: self.missing, team };
         let adjust = |learner| self.adjust(learner, context);
         let learning = learn.run(&signals, adjust, &self.output, &mut context.progress())?;
         Ok(self.report(learning, context))
@@ -77,7 +85,10 @@ impl Learn {
         if let Some(batch) = self.batch {
             learner = learner.batch(batch);
         }
-        learner.replace_atoms(!self.keep_atoms).seed(context.seed.unwrap_or(0))
+        learner
+            .nonnegative_atoms(self.nonnegative_atoms)
+            .replace_atoms(!self.keep_atoms)
+            .seed(context.seed.unwrap_or(0))
     }
 
     fn report(&self, learning: Learning, context: &Context) -> Report {
@@ -100,6 +111,7 @@ impl Learn {
             "Wrote {atoms} atoms of {features} features to {}, after {done} iterations in {seconds:.2} s",
             self.output.display(),
         ));
+        report = report.line(format_args!("Stopped because {}", learned.stop));
         if let Some((first, last)) = learned.history.first().zip(learned.history.last()) {
             report = report
                 .line(format_args!("Mean objective {first:.4e} at first and {last:.4e} at last"));
@@ -111,7 +123,8 @@ impl Learn {
             .field("atoms", atoms)
             .field("features", features)
             .field("iterations", done)
-            .field("converged", learned.stop == Stop::Converged)
+            .field("converged", matches!(learned.stop, Stop::Converged | Stop::Levelled))
+            .field("stop", serde_json::json!(learned.stop))
             .field("replaced", learned.replaced)
             .field("nonzeros", learned.nonzeros)
             .field("unconverged", learned.unconverged)

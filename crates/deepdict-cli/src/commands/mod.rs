@@ -6,6 +6,7 @@ mod denoise;
 mod encode;
 mod evaluate;
 mod init;
+mod inpaint;
 mod inspect;
 mod knn;
 mod learn;
@@ -33,6 +34,7 @@ pub enum Command {
     Decode(decode::Decode),
     Knn(knn::Knn),
     Denoise(denoise::Denoise),
+    Inpaint(inpaint::Inpaint),
     Completions(completions::Completions),
 }
 
@@ -40,7 +42,12 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Report> {
         let on_signals = matches!(
             self,
-            Self::Learn(_) | Self::Encode(_) | Self::Decode(_) | Self::Knn(_) | Self::Denoise(_)
+            Self::Learn(_)
+                | Self::Encode(_)
+                | Self::Decode(_)
+                | Self::Knn(_)
+                | Self::Denoise(_)
+                | Self::Inpaint(_)
         );
         ensure!(
             !on_signals || context.device == DeviceKind::Cpu,
@@ -59,6 +66,7 @@ impl Command {
             Self::Decode(command) => command.run(context),
             Self::Knn(command) => command.run(context),
             Self::Denoise(command) => command.run(context),
+            Self::Inpaint(command) => command.run(context),
             Self::Completions(command) => command.run(context),
         }
     }

@@ -1,6 +1,7 @@
 //! Tests of the `deepdict` command, in one binary.
 
 mod greedy;
+mod images;
 mod inspect;
 mod library;
 mod own_data;

@@ -142,7 +142,7 @@ fn mistakes_are_named_and_write_nothing() {
         ("encode x.npy --dictionary d.npy --coder elastic-net --l1 -1", "l1 is -1"),
         ("learn x.npy --method mod --atoms 4 --coder fista --l1 1e3", "nothing was learned"),
         ("learn x.npy --method mod --atoms 4 --start d.npy --coder least-squares", "found 20"),
-        ("knn x.npy --train x.npy --labels y.npy", "y.npy has 20 labels"),
+        ("knn x.npy --train x.npy --labels y.npy", "y.npy: there are 20 labels"),
         ("knn x.npy --train d.npy --labels y.npy -k 21", "k is 21"),
         ("denoise y.npy", "height × width"),
         ("denoise x.npy --sigma -3", "--sigma is -3"),
@@ -153,4 +153,19 @@ fn mistakes_are_named_and_write_nothing() {
     }
     bench.fails("encode x.npy --dictionary d.npy --coder least-squares -o x.npy", &["an input"]);
     assert_eq!(matrix(&bench, "x.npy"), signals);
+}
+
+#[test]
+fn learn_takes_missing_values_and_nonnegative_atoms_and_says_why_it_stopped() {
+    let (bench, mut values) = (Workbench::new(), setup().1.into_values());
+    values.iter_mut().step_by(7).for_each(|value| *value = f32::NAN);
+    write_npy(bench.path("x.npy"), &[300, 12], &values).unwrap();
+    let line = "learn x.npy --method ksvd --atoms 4 --coder omp --nonzeros 2 -o d.npy";
+    bench.fails(line, &["x.npy", "NaN"]);
+    let report = bench.json(&format!("{line} --missing --nonnegative-atoms"));
+    assert_eq!(report["stop"], "levelled");
+    assert!(read_matrix::<f32>(bench.path("d.npy")).unwrap().values().iter().all(|&x| x >= 0.0));
+    assert!(
+        bench.text(&format!("{line} --missing --iterations 2")).contains("Stopped because it ran")
+    );
 }

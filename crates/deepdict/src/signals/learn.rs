@@ -25,6 +25,8 @@ pub struct Learn {
     pub atoms: Option<usize>,
     /// A file of atoms to go on from.
     pub start: Option<PathBuf>,
+    /// Whether NaN or an empty cell is a missing value, which counts in no residual and no sum.
+    pub missing: bool,
     /// Processes that all make this call. Only rank 0 writes.
     pub team: Arc<dyn Team>,
 }
@@ -46,7 +48,7 @@ pub struct Learning {
 }
 
 impl Learn {
-    /// Writes unit atoms to a `.npy` file. `adjust` gives the learner its other settings.
+    /// Writes the atoms to a `.npy` file. `adjust` gives the learner its other settings.
     pub fn run(
         &self,
         signals: &Files,
@@ -60,8 +62,13 @@ impl Learn {
             output::check(output, &[&signals.paths(), start.as_slice()].concat())?;
         }
         check_apart(signals, start.as_slice())?;
-        let rows =
-            signals.rows(Part::Train, LabelUse::Ignored, Recipe::default(), false, progress)?;
+        let rows = signals.rows(
+            Part::Train,
+            LabelUse::Ignored,
+            Recipe::default(),
+            self.missing,
+            progress,
+        )?;
         let start = start.map(|path| {
             let atoms = open_atoms(path, same_columns(&rows), progress)?;
             atoms.check_width(&rows)?;
@@ -71,7 +78,8 @@ impl Learn {
         let atoms = self.atoms.or(start.as_ref().map(Dictionary::size));
         let atoms =
             atoms.ok_or_else(|| Error::Refused("give a number of atoms, or a start".into()))?;
-        let learner = adjust(Learner::with_method(self.method, atoms, self.coder));
+        let learner =
+            adjust(Learner::with_method(self.method, atoms, self.coder)).missing(self.missing);
         let learner = start.into_iter().map(Start::Given).fold(learner, Learner::start);
         let run = if rows.is_double() { Self::run_in::<f64> } else { Self::run_in::<f32> };
         run(
@@ -119,7 +127,10 @@ impl Learn {
             signals.read(run * (rows / MEASURED_RUNS).max(SIGNALS_IN_A_RUN), out)?;
         }
         let mut coverage = Coverage::new(atoms);
-        coverage.add(&sample, &*self.coder.prepare(atoms)?.encode(&sample)?)?;
+        let encoder = self.coder.prepare(atoms)?;
+        let codes =
+            if self.missing { encoder.encode_missing(&sample) } else { encoder.encode(&sample) };
+        coverage.add(&sample, &codes?.codes)?;
         Ok(Quality::from(&coverage))
     }
 }
