@@ -26,10 +26,14 @@ pub fn is_data_file(file: &Path) -> bool {
     // Shards are a model's samples only in a folder that holds no other data.
     let is_among_shards = || {
         let listing = Listing::of(file.parent().unwrap_or(Path::new(".")));
-        let is_other = |file: &PathBuf| is_named_as_data(file);
-        listing.is_ok_and(|all| all.folders.is_empty() && !all.files.iter().any(is_other))
+
+        listing.is_ok_and(|Listing { files, folders }| {
+            let holds = |kind: fn(&Path) -> bool| files.iter().any(|file| kind(file));
+            let is_own_kind = is_shard(file) || holds(is_tensor_file) && !holds(is_shard);
+            is_own_kind && folders.is_empty() && !holds(is_named_as_data)
+        })
     };
-    is_named_as_data(file) || is_shard(file) && is_among_shards()
+    is_named_as_data(file) || (is_shard(file) || is_tensor_file(file)) && is_among_shards()
 }
 
 fn is_named_as_data(file: &Path) -> bool {

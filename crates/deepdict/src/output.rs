@@ -52,9 +52,22 @@ pub fn extension(output: &Path, known: &[&'static str]) -> Result<&'static str> 
     })
 }
 
-/// Starts a dense `.npy` or a sparse `.npz` file, as the name says.
+/// Fails unless `output` names a dense matrix, or a sparse one if it `may_be_sparse`.
+pub fn check_matrix_name(output: &Path, may_be_sparse: bool) -> Result<()> {
+    let known = ["npy", "safetensors", "npz"];
+    let kind = extension(output, if may_be_sparse { &known } else { &known[..2] })?;
+    require!(
+        kind != "safetensors" || !output.is_file() || !deepdict_hierarchy::is_model_file(output)?,
+        "{} is a model, so it is kept; choose another name, or delete it",
+        output.display()
+    );
+    Ok(())
+}
+
+/// Starts a sparse `.npz` file or a dense one of another kind, as the name says.
 pub(crate) fn rows<T: Real>(output: &Path, count: usize) -> Result<RowWriter<T>> {
-    let dense = extension(output, &["npy", "npz"])? == "npy";
+    check_matrix_name(output, true)?;
+    let dense = extension(output, &["npz"]).is_err();
     Ok(if dense { RowWriter::dense(output, count)? } else { RowWriter::sparse(output, count)? })
 }
 
@@ -70,10 +83,10 @@ fn folder_of(file: &Path) -> PathBuf {
 
 /// Whether `file`, which need not exist yet, would be read as one of the shards in `folder`.
 pub(crate) fn is_among_shards(file: &Path, folder: &Path) -> bool {
-    extension(file, &["npy"]).is_ok()
-        && folder.is_dir()
+    let Ok(kind) = extension(file, &["npy", "safetensors"]) else { return false };
+    folder.is_dir()
         && same_file::is_same_file(folder_of(file), folder).unwrap_or(false)
-        && deepdict_data::is_data_file(&folder.join("new.npy"))
+        && deepdict_data::is_data_file(&folder.join("new").with_extension(kind))
 }
 
 /// Whether `path`, which need not exist yet, is `folder` or lies at any depth within it.

@@ -21,7 +21,7 @@ pub struct Decode {
     /// Atoms, one in each row
     #[arg(long, value_name = "FILE")]
     dictionary: PathBuf,
-    /// The .npy file for the signals
+    /// The .npy or .safetensors file for the signals
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
 }

@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Encode {
-    /// Signals, one in each row: .npy, .npz, .csv, or a folder of .npy shards
+    /// Signals, one in each row: .npy, .npz, .safetensors, .csv, or a folder of shards
     signals: PathBuf,
     /// Atoms, one in each row, of any length
     #[arg(long, value_name = "FILE")]
@@ -27,7 +27,7 @@ pub struct Encode {
     /// Read NaN and empty cells in the signals as missing values, which the error leaves out
     #[arg(long)]
     missing: bool,
-    /// Signals × atoms codes: dense in .npy, or in .npz for scipy.sparse.load_npz
+    /// Signals × atoms codes: dense in .npy or .safetensors, or in .npz for scipy.sparse.load_npz
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     /// A .npy file for the norm of each signal's residual, which is large for an unusual signal

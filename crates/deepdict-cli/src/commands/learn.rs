@@ -20,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Learn {
-    /// Signals, one in each row: .npy, .npz, .csv, or a folder of .npy shards
+    /// Signals, one in each row: .npy, .npz, .safetensors, .csv, or a folder of shards
     signals: PathBuf,
     /// How atoms are updated
     #[arg(long, ignore_case = true, value_parser = choice::<Method>())]
@@ -50,7 +50,8 @@ pub struct Learn {
     /// Read NaN or an empty cell as a missing value, which counts in no residual and no sum
     #[arg(long)]
     missing: bool,
-    /// The .npy file for the atoms: rows, of unit length unless codes sum to one, in the precision
+    /// The .npy or .safetensors file for the atoms:
+    /// rows, of unit length unless codes sum to one, in the precision
     /// of the signals
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,

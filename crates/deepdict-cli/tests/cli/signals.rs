@@ -169,3 +169,25 @@ fn learn_takes_missing_values_and_nonnegative_atoms_and_says_why_it_stopped() {
         bench.text(&format!("{line} --missing --iterations 2")).contains("Stopped because it ran")
     );
 }
+
+#[test]
+fn safetensors_serve_as_signals_atoms_and_codes() {
+    let (bench, signals, _) = setup();
+    std::fs::create_dir(bench.path("shards")).unwrap();
+    for (name, rows) in [("shards/1.safetensors", 0..100), ("shards/2.safetensors", 100..300)] {
+        write_matrix(bench.path(name), signals.view().slice(rows)).unwrap();
+    }
+    let (coder, method) = ("--coder omp --nonzeros 2", "--method mod --atoms 9 --iterations 2");
+    for (data, kind) in [("x.npy", "npy"), ("shards", "safetensors")] {
+        bench.text(&format!("learn {data} {method} {coder} -o atoms.{kind}"));
+        bench.text(&format!("encode {data} --dictionary atoms.{kind} {coder} -o codes.{kind}"));
+    }
+    assert_eq!(matrix(&bench, "codes.safetensors"), matrix(&bench, "codes.npy"));
+
+    let learn = format!("learn shards {method} {coder} -o");
+    bench.text(&format!("{learn} atoms.safetensors"));
+    bench.fails(&format!("{learn} shards/atoms.safetensors"), &["among its files"]);
+    bench.put("g.toml", "method = 'greedy'\ndata = 'x.npy'\nlayers = [{ atoms = 4 }]\n");
+    bench.text("train g.toml -o model.safetensors");
+    bench.fails(&format!("{learn} model.safetensors"), &["is a model"]);
+}

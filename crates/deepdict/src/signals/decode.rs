@@ -11,14 +11,14 @@ use std::path::Path;
 /// Values in the codes, or the signals, of one block.
 const BLOCK_VALUES: usize = 1 << 22;
 
-/// Writes to a `.npy` file the signals `AD` that codes `A` stand for on a file of atoms `D`.
+/// Writes to a dense file the signals `AD` that codes `A` stand for on a file of atoms `D`.
 pub fn decode(
     codes: &Files,
     dictionary: &Path,
     output: &Path,
     progress: &mut dyn Progress,
 ) -> Result<Written> {
-    output::extension(output, &["npy"])?;
+    output::check_matrix_name(output, false)?;
     output::check(output, &[codes.path(), dictionary])?;
     let atoms = open_atoms(dictionary, Recipe::default(), progress)?;
     let rows = codes.rows(Part::Test, LabelUse::Ignored, Recipe::default(), false, progress)?;

@@ -59,7 +59,7 @@ impl Encode {
     ) -> Result<Encoding> {
         self.coder.validate()?;
         let inputs = [signals.paths(), vec![&self.dictionary]].concat();
-        output::extension(output, &["npy", "npz"])?;
+        output::check_matrix_name(output, true)?;
         output::check(output, &inputs)?;
         if let Some(residuals) = &self.residuals {
             output::extension(residuals, &["npy"])?;

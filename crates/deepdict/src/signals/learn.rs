@@ -48,7 +48,8 @@ pub struct Learning {
 }
 
 impl Learn {
-    /// Writes the atoms to a `.npy` file. `adjust` gives the learner its other settings.
+    /// Writes the atoms to a `.npy` or `.safetensors` file. `adjust` gives the learner its other
+    /// settings.
     pub fn run(
         &self,
         signals: &Files,
@@ -57,7 +58,7 @@ impl Learn {
         progress: &mut dyn Progress,
     ) -> Result<Learning> {
         let start = self.start.as_deref();
-        output::extension(output, &["npy"])?;
+        output::check_matrix_name(output, false)?;
         if self.team.rank() == 0 {
             output::check(output, &[&signals.paths(), start.as_slice()].concat())?;
         }
