@@ -55,11 +55,12 @@ def spectra(bench: Bench, count: int) -> tuple[Array, Array]:
 
 def simplex(bench: Bench) -> Iterator[Row]:
     """200,000 x 120 on 5 spectra, and 5,000 x 784 on 1,024 images."""
-    pure, mixed = spectra(bench, bench.size(200_000))
-    pictures = bench.fashion()[0]
+    # In float32, SPAMS takes hundreds of atoms for an image, or does not finish.
+    pure, mixed = (rows.astype("f8") for rows in spectra(bench, bench.size(200_000)))
+    pictures = bench.fashion()[0][: bench.size(5000) + 1024].astype("f8")
     problems = {
         "simplex-spectra": Problem(bench, mixed, pure),
-        "simplex-images": Problem(bench, pictures[: bench.size(5000)], pictures[-1024:]),
+        "simplex-images": Problem(bench, pictures[:-1024], pictures[-1024:]),
     }
 
     def by_spams(problem: Problem, gram: bool) -> Any:
@@ -76,20 +77,23 @@ def simplex(bench: Bench) -> Iterator[Row]:
 def nonnegative_shape(
     name: str, problem: Problem, steps: int, truth: Array | None = None
 ) -> Iterator[Row]:
-    """Learn from the problem's atoms, in as many batches of 512 as SPAMS."""
+    """SPAMS takes so many batches of 512, and we take those that reach its objective."""
     bench, signals, start = problem.bench, problem.signals, problem.atoms
-    flags = f"--method online --nonnegative-atoms --batch 512 --iterations {steps}"
-    ours, found = learn(bench, signals, start, f"{flags} {problem.flags('elastic-net')}")
     options = {"lambda1": problem.l1, "lambda2": 0.0, "posD": True, "posAlpha": True}
-    theirs, peers = bench.peer(
-        partial(train, bench, signals, start, steps, batchsize=512, **options)
-    )
+    work = partial(train, bench, signals, start, steps, batchsize=512, **options)
+    theirs, peers = bench.peer(work)
 
     def loss(atoms: Array) -> float:
         scored = Problem(bench, signals[:5000], atoms, problem.l1, nonnegative=True)
         return scored.objective(scored.lars())
 
-    yield Row(name, "SPAMS trainDL", (ours, theirs), "objective", (loss(found), loss(peers)))
+    flags = f"--method online --nonnegative-atoms --batch 512 {problem.flags('elastic-net')}"
+    target = loss(peers)
+    for tenths in range(2, 21):
+        ours, found = learn(bench, signals, start, f"{flags} --iterations {steps * tenths // 10}")
+        if loss(found) <= target:
+            break
+    yield Row(name, "SPAMS trainDL", (ours, theirs), "objective", (loss(found), target))
     if truth is not None:
         cosines = [(truth @ unit(atoms).T).max(axis=1).clip(max=1) for atoms in (found, peers)]
         own, other = (float(np.degrees(np.arccos(each)).mean()) for each in cosines)

@@ -15,8 +15,11 @@ use std::ops::ControlFlow;
 
 /// Batch `t` weighs `t` to this power, so that codes from early, poor atoms fade.
 const RECENCY: i32 = 4;
-/// With missing values, old sums also hold the other atoms as they were, so they must fade sooner.
-const RECENCY_WITH_MISSING: i32 = 12;
+/// The power when old sums should fade sooner: with missing values, where they hold the other
+/// atoms as they were, and with few atoms, where a few batches are data enough.
+const MOST_RECENCY: i32 = 12;
+/// With so few atoms, each power takes this many signals for each atom in a batch.
+const SIGNALS_FOR_A_POWER: usize = 4;
 /// Atoms are judged once they have been used this many times on average.
 const USES_TO_JUDGE: f64 = 100.0;
 
@@ -73,7 +76,8 @@ impl<T: Real> State<T> {
             true => Sums::Missing(Past::new(count, features), Shards::new(true)),
             false => Sums::Complete(Statistics::new(count, features)),
         };
-        let recency = if settings.missing { RECENCY_WITH_MISSING } else { RECENCY };
+        let afforded = (size / count / SIGNALS_FOR_A_POWER).min(MOST_RECENCY as usize) as i32;
+        let recency = if settings.missing { MOST_RECENCY } else { afforded.max(RECENCY) };
         // Batches too small to show every atom its data must be remembered for longer.
         let head_start = (2 * count / size).saturating_sub(1) as f64 * f64::from(recency);
         Self { atoms: atoms.cast(), sums, usage: Usage::new(count), head_start, recency }
