@@ -30,7 +30,8 @@ impl<T: Real> WindowCoder<T> {
         check::size("features of an atom", window.taps() * input.channels, atoms.columns())?;
         let mut convolution = Convolution::new(window, input, output);
         convolution.set_atoms(atoms);
-        let solver = Solver::new(layer, atoms, Stop::Each(tolerance));
+        // A stored greedy model holds features from plain sweeps, and new ones must match them.
+        let solver = Solver::plain(layer, atoms, Stop::Each(tolerance));
         Ok(Self { convolution, solver, input, scratch: Scratch::default() })
     }
 

@@ -18,7 +18,15 @@ pub(crate) struct Solver<T> {
 
 impl<T: Real> Solver<T> {
     pub fn new(layer: &Layer, atoms: View<T>, stop: Stop) -> Self {
-        let solver = || LaneSolver::for_layer(atoms, layer.l2, stop.tolerance());
+        Self::with(layer, stop, || LaneSolver::for_layer(atoms, layer.l2, stop.tolerance()))
+    }
+
+    /// Neither over-relaxed nor in bf16. Those stop at another point within the tolerance.
+    pub fn plain(layer: &Layer, atoms: View<T>, stop: Stop) -> Self {
+        Self::with(layer, stop, || LaneSolver::new(atoms, layer.l2))
+    }
+
+    fn with(layer: &Layer, stop: Stop, solver: impl FnOnce() -> LaneSolver<T>) -> Self {
         let sparsity = (layer.l1, layer.max_nonzeros);
         Self { solver: (layer.kind == Kind::Coding).then(solver), sparsity, stop }
     }
@@ -131,7 +139,7 @@ impl<T: Real> TileWork<T> for Adjoint<'_, T> {
     }
 }
 
-/// Copies a tile that is short of whole rows or blocks. The rows that it lacks become zeros.
+/// Copies a tile that is short of whole rows or blocks. All that it lacks becomes zeros.
 #[inline(always)]
 fn copy_padded<'a, V: Pod>(
     to: &'a mut [V],
@@ -139,7 +147,7 @@ fn copy_padded<'a, V: Pod>(
     from: &[V],
     from_row: usize,
 ) -> &'a mut [V] {
+    to.fill(V::zeroed());
     copy_rows(to, to_row, from, from_row);
-    to[from.len() / from_row * to_row..].fill(V::zeroed());
     to
 }

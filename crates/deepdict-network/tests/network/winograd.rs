@@ -72,3 +72,14 @@ fn at_the_default_tolerance_a_gradient_stays_near_the_exact_one() {
     found.run(images.view(), &labels(21), 0.0).unwrap();
     assert_close(&found.gradient()[atoms.clone()], &exact.gradient()[atoms], 0.02, "the gradient");
 }
+
+#[test]
+fn a_cap_holds_over_many_tiles_when_the_atoms_fill_no_whole_block() {
+    let layer = Layer { max_nonzeros: Some(3), ..Layer::coding(23, 3) };
+    let network =
+        Network::new(Architecture::new(Shape::new(24, 24, 2), vec![layer], 2), 0).unwrap();
+    let images: Matrix = random::gaussian(20, 24 * 24 * 2, &mut random::stream(0, 0));
+    let codes = network.predictor().codes(&images, 0).unwrap();
+    let nonzeros = codes.values().chunks(23).map(|code| code.iter().filter(|&&a| a > 0.0).count());
+    assert_eq!(nonzeros.max(), Some(3));
+}
