@@ -1,10 +1,14 @@
 //! Settings for images.
 
-use super::Training;
+use super::{LARGE_DATA_SET, Training};
 use crate::Shape;
 
 /// Image files are scaled down to this many pixels along their longer side.
 const LONGEST_SIDE: usize = 64;
+/// Half of a shorter side would leave too little of a photo to learn from.
+const LEAST_SIDE_TO_SHRINK: usize = 24;
+const SHRINK: &str = "shrink = { half = 0.3, three_quarters = 0.3 } \
+                      # the shares of the steps that see smaller images\n";
 
 /// The shape at which to read image files of this shape.
 pub(super) fn image_shape(shape: Shape) -> Shape {
@@ -15,27 +19,22 @@ pub(super) fn image_shape(shape: Shape) -> Shape {
 
 /// The commented TOML for layers, classifier and training.
 pub(super) fn settings(shape: Shape, count: usize) -> String {
-    let longest = shape.height.max(shape.width);
-    // Halve the image until it is at most 8 pixels long.
-    let halvings = longest.div_ceil(8).next_power_of_two().ilog2() as usize;
-    let mut strides = vec![2; halvings];
-    if halvings < 3 {
-        strides.insert(halvings.min(1), 1);
+    // Colour suggests photos, whose subject may be anywhere and of any size.
+    let photos = shape.channels == 3;
+    let pooling = if photos { "average" } else { "flatten" };
+    let shift = shape.height.min(shape.width) / if photos { 12 } else { 28 };
+    let shrinks = photos && shape.height.min(shape.width) >= LEAST_SIDE_TO_SHRINK;
+    // A pixel's cost in the run, in hundredths of the unit that `Training` counts in, as timed.
+    let (shrink, cost) = if shrinks { (SHRINK, 55) } else { ("", 88) };
+    let mut training = Training::new(count, (shape.positions() * cost).div_ceil(100), 40, 0.005);
+    let muon_rate = if count < LARGE_DATA_SET { 0.02 } else { 0.03 };
+    if count >= LARGE_DATA_SET {
+        // Muon's work is the same for any batch, and a larger one repays it.
+        training.batch *= 2;
     }
-    strides.push(1);
-    let mut layers = String::new();
-    for (index, stride) in strides.iter().enumerate() {
-        let atoms = if index + 1 == strides.len() { 96 } else { (16 * (index + 1)).min(64) };
-        let window = if index == 0 && halvings > 1 { 5 } else { 3 };
-        layers += &format!("    {{ atoms = {atoms}, window = {window}, stride = {stride} }},\n");
-    }
-    // Colour suggests photos, whose subject may be anywhere.
-    let pooling = if shape.channels == 3 { "average" } else { "flatten" };
-    let shift = shape.height.min(shape.width) / if shape.channels == 3 { 12 } else { 28 };
-    let training = Training::new(count, shape.positions(), 40, 0.01);
     format!(
         "# Each layer codes the windows of the one before it.\n\
-         layers = [\n{layers}]\n\n\
+         layers = [\n{}]\n\n\
          [every_layer]\n\
          l1 = 0.1 # larger gives sparser codes\n\
          l2 = 0.05\n\n\
@@ -43,6 +42,25 @@ pub(super) fn settings(shape: Shape, count: usize) -> String {
          pooling = \"{pooling}\" # \"flatten\" keeps where things are; \"average\" does not\n\
          loss = \"cross-entropy\" # or \"relu\"\n\n\
          {training}\
-         augment = {{ shift = {shift}, flip = false }} # flip if a mirror image has the same class\n"
+         muon = {{ rate = {muon_rate} }} # the atoms' own rate\n\
+         {shrink}\
+         augment = {{ shift = {shift}, flip = false }} # flip if a mirror image has the same class\n",
+        layers(shape, if photos { 120 } else { 60 }),
     )
+}
+
+/// Layers that halve the image until it is at most 8 pixels long, and end in `last` atoms.
+fn layers(shape: Shape, last: usize) -> String {
+    let halvings = shape.height.max(shape.width).div_ceil(8).next_power_of_two().ilog2() as usize;
+    let deep = [[20, 3, 2], [40, 3, 1], [60, 3, 2], [last, 3, 1]];
+    let layers = match halvings {
+        0 => vec![[20, 3, 1], [last, 3, 1]],
+        1 => vec![[20, 3, 1], [40, 3, 2], [last, 3, 1]],
+        2 => [&[[10, 3, 1]], &deep[..]].concat(),
+        _ => [&vec![[15, 5, 2]; halvings - 2], &deep[..]].concat(),
+    };
+    let line = |[atoms, window, stride]: [usize; 3]| {
+        format!("    {{ atoms = {atoms}, window = {window}, stride = {stride} }},\n")
+    };
+    layers.into_iter().map(line).collect()
 }

@@ -13,6 +13,8 @@ use toml::Value;
 const VALUES_IN_A_RUN: usize = 180_000_000;
 /// Small data sets get more epochs, up to this many samples in all.
 const FEWEST_SAMPLES_IN_A_RUN: usize = 8_000;
+/// From this many samples, larger batches still leave enough steps.
+const LARGE_DATA_SET: usize = 10_000;
 
 /// A supervised config that suits labelled data, with the `[input]` that reads it as it was read.
 pub fn suggest(data: &Dataset) -> Result<Config> {
@@ -104,7 +106,7 @@ impl Training {
     /// For `count` samples that each cost as much as so many `pixels`.
     fn new(count: usize, pixels: usize, most_epochs: usize, rate: f64) -> Self {
         let epochs = (VALUES_IN_A_RUN / pixels / count).clamp(2, most_epochs);
-        let batch = if count < 10_000 { 32 } else { 64 };
+        let batch = if count < LARGE_DATA_SET { 32 } else { 64 };
         Self { epochs: epochs.max(FEWEST_SAMPLES_IN_A_RUN / count), batch, rate }
     }
 }
