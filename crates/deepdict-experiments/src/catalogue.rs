@@ -2,15 +2,14 @@
 
 use crate::bench::Bench;
 use crate::figures::{curves, information, reconstruction, theory};
-use crate::output::Outcome;
+use crate::output::{Heading, Outcome};
 use crate::robustness::{noise, universal};
 use crate::tables::{digits, faces, greedy, objects, sizes};
 use anyhow::Result;
 
 /// One table or figure of a paper.
 pub struct Experiment {
-    pub name: &'static str,
-    pub title: &'static str,
+    pub heading: Heading,
     pub run: fn(&Bench) -> Result<Outcome>,
 }
 
@@ -20,11 +19,11 @@ impl Experiment {
         title: &'static str,
         run: fn(&Bench) -> Result<Outcome>,
     ) -> Self {
-        Self { name, title, run }
+        Self { heading: Heading { name, title }, run }
     }
 
     pub fn is_figure(&self) -> bool {
-        self.name.starts_with("fig")
+        self.heading.name.starts_with("fig")
     }
 }
 

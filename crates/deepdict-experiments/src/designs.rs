@@ -1,6 +1,6 @@
 //! The supervised networks that the experiments train, and how long each budget trains them.
 
-use crate::bench::{Bench, Budget};
+use crate::bench::Bench;
 use crate::bundled::config;
 use anyhow::Result;
 use deepdict_hierarchy::Config;
@@ -51,7 +51,7 @@ pub fn doubled() -> Result<Config> {
     Ok(config)
 }
 
-/// A CIFAR config, for a run of this many epochs.
+/// A config, for a run of this many epochs.
 pub fn lasting(mut config: Config, epochs: usize) -> Config {
     config.training = match epochs <= BRIEF {
         true => Recipe { epochs, warmup: 0.15, ..Recipe::default() },
@@ -71,13 +71,20 @@ impl Bench {
     /// The MNIST hierarchy, for as long as the budget allows.
     pub fn on_digits(&self) -> Result<Config> {
         let mut config = config!("mnist")?;
-        let epochs = self.epochs(if self.options.budget == Budget::Full { LONG } else { 1 });
+        let epochs = self.epochs(self.options.budget.pick(1, config.training.epochs, LONG));
         config.training.epochs = epochs;
-        if epochs > BRIEF {
+        if epochs >= LONG {
             let augment = Augment { shift: 2, rotation: 12.0, scale: 0.1, ..Augment::default() };
-            config.training = Recipe { batch: 256, warmup: 0.05, augment, ..config.training };
+            config.training = Recipe { batch: 256, augment, ..config.training };
         }
         Ok(config)
+    }
+
+    /// The MNIST hierarchy that is attacked. Several are trained, so below the full budget briefly.
+    pub fn on_attacked_digits(&self) -> Result<Config> {
+        let (config, epochs) =
+            (self.on_digits()?, self.epochs(self.options.budget.pick(1, 1, LONG)));
+        Ok(lasting(config, epochs))
     }
 
     /// The budget's epochs, unless `--epochs` replaces them.

@@ -8,17 +8,21 @@ mod data;
 mod designs;
 mod figures;
 mod method;
+mod options;
 mod output;
 mod robustness;
 mod sigmoid_stack;
+mod subjects;
 mod tables;
 mod trained;
 
 use anyhow::{Result, ensure};
-use bench::{Bench, Budget, Options};
-use catalogue::EXPERIMENTS;
+use bench::Bench;
+use catalogue::{EXPERIMENTS, Experiment};
 use clap::Parser;
 use data::Subject;
+use options::{Budget, Options};
+use output::Heading;
 use output::report::Report;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -54,7 +58,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Reproduce { name, options } => reproduce(name.as_deref(), options),
-        Task::Report { output, docs } => report(&output, docs.as_deref()),
+        Task::Report { output, docs } => report(&output, docs.as_deref(), &[]),
         Task::Models { options } => store_models(options),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -63,26 +67,59 @@ fn main() -> ExitCode {
 }
 
 fn reproduce(name: Option<&str>, options: Options) -> Result<()> {
-    let list: String =
-        EXPERIMENTS.iter().map(|it| format!("  {:<15}{}\n", it.name, it.title)).collect();
+    let list: String = headings().map(|it| format!("  {:<15}{}\n", it.name, it.title)).collect();
     let Some(name) = name else {
         return Ok(write!(std::io::stdout(), "Name one of these, or all:\n{list}")?);
     };
     let mut chosen: Vec<_> =
-        EXPERIMENTS.iter().filter(|it| name == "all" || name == it.name).collect();
+        EXPERIMENTS.iter().filter(|it| name == "all" || name == it.heading.name).collect();
     ensure!(!chosen.is_empty(), "there is no experiment called {name:?}; there are:\n{list}");
     chosen.retain(|it| options.only.is_empty() || !it.is_figure());
     ensure!(!chosen.is_empty(), "--only picks cells of a table, and {name} is a figure");
     let bench = Bench::new(options)?;
-    for experiment in chosen {
-        let [markdown, json] = (experiment.run)(&bench)?.save(experiment, &bench)?;
+    let mut unavailable = Vec::new();
+    for Experiment { heading, run } in chosen {
+        let outcome = match run(&bench) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                let Some(data) = lacked_data(&error).filter(|_| name == "all") else {
+                    return Err(error);
+                };
+                eprintln!("Passing over {}: {error:#}", heading.name);
+                unavailable.push((heading.name, data));
+                continue;
+            }
+        };
+        let [markdown, json] = outcome.save(*heading, &bench.options, &bench.hardware())?;
         write!(std::io::stdout(), "{}", if bench.options.json { json } else { markdown })?;
     }
-    if name == "all" { report(&bench.options.output, None) } else { Ok(()) }
+    if name == "all" {
+        report(&bench.options.output, None, &unavailable)?;
+    }
+    let names = Vec::from_iter(unavailable.iter().map(|(name, _)| *name));
+    ensure!(names.is_empty(), "for lack of data, these were not run: {}", names.join(", "));
+    Ok(())
 }
 
-fn report(results: &Path, docs: Option<&Path>) -> Result<()> {
-    let (report, page) = (Report::read(results)?, results.join("report.html"));
+fn headings() -> impl Iterator<Item = Heading> {
+    EXPERIMENTS.iter().map(|experiment| experiment.heading)
+}
+
+/// The name of the known data set that could not be had, if that is the error.
+fn lacked_data(error: &anyhow::Error) -> Option<String> {
+    match error.downcast_ref()? {
+        deepdict_data::Error::Unavailable { name, .. } => Some(name.clone()),
+        _ => None,
+    }
+}
+
+fn report(
+    results: &Path,
+    docs: Option<&Path>,
+    unavailable: &[(&'static str, String)],
+) -> Result<()> {
+    let (mut report, page) = (Report::read(results, headings())?, results.join("report.html"));
+    report.unavailable = unavailable.into();
     report.write_html(&page)?;
     docs.map_or(Ok(()), |docs| report.write_docs(docs))?;
     eprintln!("Wrote {}.", page.display());

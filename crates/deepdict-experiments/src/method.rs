@@ -2,6 +2,7 @@
 
 use crate::bench::Bench;
 use crate::data::{Split, labelled};
+use crate::output::Measurement;
 use crate::sigmoid_stack::Stack;
 use anyhow::Result;
 use deepdict_classifiers::{Knn, Llc, Src};
@@ -11,6 +12,7 @@ use deepdict_hierarchy::{Config, train, train_on};
 use deepdict_learners::{Discriminative, Online, TaskDriven};
 use deepdict_network::Recipe;
 use serde::Serialize;
+use std::time::Instant;
 
 /// A way to learn from a training set and label a test set.
 #[derive(Clone, Debug, Serialize)]
@@ -46,9 +48,26 @@ pub enum Method {
     },
 }
 
+impl Bench {
+    /// Trains and scores a method, as the cell at this row and column.
+    pub fn measure(
+        &self,
+        row: &str,
+        column: &str,
+        method: &Method,
+        split: &Split,
+    ) -> Result<Option<Measurement>> {
+        self.cell(&format!("{row} / {column}"), method, split, || {
+            let start = Instant::now();
+            let accuracy = method.accuracy(split, self)?;
+            Ok(Measurement { accuracy, seconds: start.elapsed().as_secs_f64() })
+        })
+    }
+}
+
 impl Method {
     /// Trains on one part of the split, and gives the share of the other that is labelled right.
-    pub fn accuracy(&self, split: &Split, bench: &Bench) -> Result<f64> {
+    fn accuracy(&self, split: &Split, bench: &Bench) -> Result<f64> {
         let (seed, progress) = (bench.options.seed, &mut bench.progress());
         let (training, truth) = (labelled(&split.train)?, labelled(&split.test)?.labels);
         let labels = training.labels;

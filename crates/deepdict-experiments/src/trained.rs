@@ -1,17 +1,17 @@
 //! Supervised models, trained once or read from `models/`, and shared among the experiments.
 
-use crate::bench::{Bench, Budget, Measurement};
+use crate::bench::Bench;
 use crate::data::{Split, first, labelled};
 use crate::designs::passes;
-use crate::output::write;
+use crate::options::Budget;
+use crate::output::{Measurement, write};
 use anyhow::{Context, Result};
-use deepdict_core::{Error, Progress, Silent, Source, Update};
-use deepdict_hierarchy::{Config, Model, Run};
+use deepdict::{Checkpoints, Event, Fit};
+use deepdict_core::Source;
+use deepdict_hierarchy::{Config, Model};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Instant;
 
 /// Points on a learning curve; a longer run has one for each epoch.
 const CURVE_POINTS: usize = 8;
@@ -61,7 +61,7 @@ impl Bench {
     pub fn train(&self, label: &str, config: &Config, split: &Split) -> Result<Trained> {
         let settings = ("model", config);
         let path = self.cache.model_path(&self.key(&settings, &split.fingerprint)?);
-        let work = || self.fit(config, split, &path);
+        let work = || self.fit(label, config, split, &path);
         let history = match self.keep(label, &settings, &split.fingerprint, work)? {
             history if path.exists() => history,
             _ => work()?,
@@ -121,56 +121,36 @@ impl Bench {
         Ok(Trained { model, history, digest: hex::encode(Sha256::digest(std::fs::read(path)?)) })
     }
 
-    fn fit(&self, config: &Config, split: &Split, path: &Path) -> Result<History> {
-        let (epochs, mut curve) = (config.training.epochs, Vec::new());
+    /// Trains into `path`. A run that was stopped goes on from its checkpoint.
+    fn fit(&self, label: &str, config: &Config, split: &Split, path: &Path) -> Result<History> {
+        let (options, epochs) = (&self.options, config.training.epochs);
         let scored = first(&split.test, if epochs < CURVE_POINTS { 500 } else { usize::MAX })?;
-        let points = epochs.max(self.options.budget.pick(2, CURVE_POINTS, CURVE_POINTS));
-        let mut run = self.start(config, split)?;
-        let seconds = self.in_stages(&mut run, points, |run| {
-            let accuracy = run.model().accuracy(&scored, labelled(&scored)?.labels, &mut Silent)?;
-            let done = run.trainer().steps_done() as f64 / run.trainer().epoch_steps() as f64;
-            curve.push((done, 100.0 * accuracy));
-            Ok(())
-        })?;
-        run.model().save(path)?;
-        let (images, curve_images) = (split.train.count(), scored.count());
+        let checkpoints = Checkpoints::beside(path).every(options.checkpoint_every);
+        let report = |event: Event| match event {
+            Event::Started { resumed_at: Some(step), steps, .. } => {
+                self.say(format_args!("{label}: going on from step {step} of {steps}"));
+            }
+            Event::CheckpointFailed(error) => eprintln!("warning: no checkpoint: {error}"),
+            _ => {}
+        };
+        let fit = Fit::new(config)
+            .seed(options.seed)
+            .device(self.device.clone())
+            .output(path)
+            .checkpoints(if options.fresh { checkpoints.restart() } else { checkpoints.resume() })
+            .monitor(&scored)
+            .measurements(epochs.max(options.budget.pick(2, CURVE_POINTS, CURVE_POINTS)))
+            .on_event(report);
+        let run = fit.run(&split.train, &mut self.progress())?.history;
+        let points = run.measurements.iter();
         Ok(History {
             epochs,
-            images,
-            curve,
-            curve_images,
-            seconds,
+            images: split.train.count(),
+            curve: points.filter_map(|it| Some((it.epoch, 100.0 * it.accuracy?))).collect(),
+            curve_images: scored.count(),
+            seconds: run.seconds,
             hardware: self.hardware(),
             command: None,
         })
-    }
-
-    pub fn start<'a>(&self, config: &'a Config, split: &'a Split) -> Result<Run<'a>> {
-        Ok(Run::new(config, labelled(&split.train)?, self.options.seed)?.on(self.device.clone())?)
-    }
-
-    /// Finishes a run, and looks at it after each of some equal stages. Gives the steps' seconds.
-    pub fn in_stages(
-        &self,
-        run: &mut Run,
-        stages: usize,
-        mut look: impl FnMut(&Run) -> Result<()>,
-    ) -> Result<f64> {
-        let (steps, mut bar, mut seconds) = (run.trainer().total_steps(), self.progress(), 0.0);
-        let stages = stages.min(steps);
-        for stage in 1..=stages {
-            let (end, start) = ((steps * stage / stages) as u64, Instant::now());
-            let mut until_end = |update: Update| {
-                bar.update(update)?;
-                if update.done < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            };
-            match run.finish(&mut until_end) {
-                Err(deepdict_hierarchy::Error::Core(Error::Cancelled)) => {}
-                other => other?,
-            }
-            seconds += start.elapsed().as_secs_f64();
-            look(run)?;
-        }
-        Ok(seconds)
     }
 }

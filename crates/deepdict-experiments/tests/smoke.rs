@@ -4,14 +4,16 @@ use serde_json::Value;
 use std::path::Path;
 use std::process::Command;
 
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_deepdict-experiments"));
+    command.current_dir(folder).env("DEEPDICT_DATA", folder.join("no-data"));
+    command.args(arguments.split_whitespace());
+    command
+}
+
 /// Whether it succeeded, and all that it printed.
 fn task(folder: &Path, arguments: &str) -> (bool, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_deepdict-experiments"))
-        .current_dir(folder)
-        .env("DEEPDICT_DATA", folder.join("no-data"))
-        .args(arguments.split_whitespace())
-        .output()
-        .unwrap();
+    let output = command(folder, arguments).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
@@ -136,4 +138,40 @@ fn names_are_listed_and_missing_data_is_explained() {
         let (succeeded, printed) = reproduce(folder.path(), arguments);
         assert!(succeeded == succeeds && printed.contains(words), "{printed}");
     }
+}
+
+#[test]
+fn all_goes_on_past_data_that_cannot_be_had_and_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    // Picking cells leaves out the figures, some of which need no data and take long.
+    let (succeeded, printed) = reproduce(folder.path(), "all --only DDL");
+    assert!(!succeeded && printed.contains("not run: table2, table3, table5"), "{printed}");
+    let report = std::fs::read_to_string(folder.path().join("results/report.html")).unwrap();
+    assert!(report.contains("table3 was passed over, as mnist could not be had"), "{report}");
+    assert!(folder.path().join("results/table4.json").exists());
+}
+
+#[test]
+fn a_killed_run_goes_on_from_its_checkpoint_to_the_same_model() {
+    let arguments = "reproduce table3 --budget smoke --only DDL --epochs 4 --checkpoint-every 0";
+    let file = |folder: &Path, extension: &str| {
+        let files = std::fs::read_dir(folder.join("results/cells")).ok()?;
+        files.flatten().map(|it| it.path()).find(|it| it.extension() == Some(extension.as_ref()))
+    };
+    let [killed, unbroken] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let mut child = command(killed.path(), arguments).arg("--quiet").spawn().unwrap();
+    // The first checkpoint is from before any step.
+    let mut first = None;
+    while child.try_wait().unwrap().is_none() {
+        let saved = file(killed.path(), "checkpoint").and_then(|path| std::fs::read(path).ok());
+        if saved.is_some_and(|saved| *first.get_or_insert_with(|| saved.clone()) != saved) {
+            child.kill().unwrap();
+        }
+    }
+    let (succeeded, printed) = task(killed.path(), arguments);
+    assert!(succeeded && printed.contains("going on from step"), "{printed}");
+    assert!(!printed.contains("from step 0") && task(unbroken.path(), arguments).0);
+    let model = |folder: &Path| std::fs::read(file(folder, "safetensors").unwrap()).unwrap();
+    assert!(model(killed.path()) == model(unbroken.path()));
+    assert!(file(killed.path(), "checkpoint").is_none());
 }

@@ -7,7 +7,7 @@ use crate::designs::{convolutional, nine_layers, passes};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use anyhow::Result;
 use deepdict_classifiers::best_class;
-use deepdict_core::Source;
+use deepdict_core::{Progress, Source};
 use deepdict_data::Dataset;
 use deepdict_hierarchy::{Config, Run};
 use deepdict_network::{Differentiable, Loss, Probe, Recipe};
@@ -99,7 +99,7 @@ fn watch(
 ) -> Result<Vec<Snapshot>> {
     let (pixels, mut snapshots) = (sample.matrix::<f32>()?, Vec::new());
     let (input, labels) = (Distances::new(pixels.view()), labelled(sample)?.labels);
-    let mut look = |run: &Run| {
+    let mut look = |run: &Run| -> Result<()> {
         let model = run.model();
         let (network, prepared) = (model.network()?, model.preprocess(sample)?);
         let (mut probe, mut codes) =
@@ -125,10 +125,17 @@ fn watch(
         });
         Ok(())
     };
-    let mut run = bench.start(config, split)?;
+    let run = Run::new(config, labelled(&split.train)?, bench.options.seed)?;
+    let (mut run, bar) = (run.on(bench.device.clone())?, &mut bench.progress());
+    let steps = run.trainer().total_steps();
+    let stages = stages.min(steps);
     // Before the first step, batch norm has no statistics to predict with.
-    run.step()?;
-    look(&run)?;
-    bench.in_stages(&mut run, stages, look)?;
+    for end in [1].into_iter().chain((1..=stages).map(|stage| steps * stage / stages)) {
+        for done in run.trainer().steps_done()..end {
+            run.step()?;
+            bar.report("training", done + 1, steps, Some(run.trainer().loss()))?;
+        }
+        look(&run)?;
+    }
     Ok(snapshots)
 }

@@ -9,15 +9,22 @@ mod table;
 pub use claim::{Claim, Verdict};
 pub use plot::{Plot, Stroke};
 pub use sheet::Sheet;
-pub use table::{Table, Unit};
+pub use table::{Measurement, Table, Unit};
 
-use crate::bench::Bench;
-use crate::catalogue::Experiment;
+use crate::options::{Budget, Options};
 use anyhow::{Context, Result};
 use deepdict_core::files;
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
+
+/// What a table or figure of a paper is called.
+#[derive(Clone, Copy)]
+pub struct Heading {
+    /// As typed, and as its files start.
+    pub name: &'static str,
+    pub title: &'static str,
+}
 
 /// An SVG file that an experiment's page shows.
 struct Figure {
@@ -75,16 +82,21 @@ impl Outcome {
     }
 
     /// Writes `NAME.md`, `NAME.json` and the figures, and gives the first two.
-    pub fn save(mut self, experiment: &Experiment, bench: &Bench) -> Result<[String; 2]> {
-        let (name, options, hardware) = (experiment.name, &bench.options, bench.hardware());
+    pub fn save(
+        mut self,
+        heading: Heading,
+        options: &Options,
+        hardware: &str,
+    ) -> Result<[String; 2]> {
+        let Heading { name, title } = heading;
         let scored_on = if options.validate { "validation" } else { "test" };
-        if options.budget == crate::bench::Budget::Smoke {
+        if options.budget == Budget::Smoke {
             for claim in &mut self.claims {
                 claim.verdict = Verdict::NotTested;
                 claim.evidence = "A smoke run shows only that the code runs.".into();
             }
         }
-        let mut text = format!("# {name}: {}\n\n", experiment.title);
+        let mut text = format!("# {name}: {title}\n\n");
         text += &self.table.unit.heading(scored_on);
         text += &format!("Budget `{}`, seed {}, {hardware}.\n", options.budget, options.seed);
         let mut figures = Vec::new();

@@ -1,7 +1,6 @@
 //! Every finished experiment in one page: as self-contained HTML, and as Markdown for the docs.
 
-use super::{Claim, data_address, write};
-use crate::catalogue::{EXPERIMENTS, Experiment};
+use super::{Claim, Heading, data_address, write};
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::Deserialize;
@@ -29,7 +28,7 @@ struct Summary {
 }
 
 struct Page {
-    experiment: &'static Experiment,
+    experiment: Heading,
     markdown: String,
     summary: Summary,
 }
@@ -39,18 +38,23 @@ pub struct Report {
     pages: Vec<Page>,
     /// Each figure's SVG, under its file's name.
     figures: HashMap<String, String>,
+    /// The experiments without a page.
+    missing: Vec<&'static str>,
+    /// The experiments that were just passed over, each with the data set that it lacked.
+    pub unavailable: Vec<(&'static str, String)>,
 }
 
 impl Report {
-    pub fn read(folder: &Path) -> Result<Self> {
+    pub fn read(folder: &Path, experiments: impl Iterator<Item = Heading>) -> Result<Self> {
         let read = |name: &str| {
             let path = folder.join(name);
             std::fs::read_to_string(&path).with_context(|| path.display().to_string())
         };
-        let (mut pages, mut figures) = (Vec::new(), HashMap::new());
-        for experiment in &EXPERIMENTS {
+        let (mut pages, mut missing, mut figures) = (Vec::new(), Vec::new(), HashMap::new());
+        for experiment in experiments {
             let json = format!("{}.json", experiment.name);
             if !folder.join(&json).exists() {
+                missing.push(experiment.name);
                 continue;
             }
             let summary: Summary = serde_json::from_str(&read(&json)?)
@@ -65,7 +69,7 @@ impl Report {
             });
         }
         ensure!(!pages.is_empty(), "{} holds no results; run `reproduce` first", folder.display());
-        Ok(Self { pages, figures })
+        Ok(Self { pages, figures, missing, unavailable: Vec::new() })
     }
 
     /// Writes one HTML file that refers to no other.
@@ -129,12 +133,12 @@ impl Report {
                 text += &format!("| {claim} | **{}** | {evidence} ({source}) |\n", verdict.words());
             }
         }
-        let ran = |name: &str| self.pages.iter().any(|page| page.experiment.name == name);
-        let missing =
-            Vec::from_iter(EXPERIMENTS.iter().map(|it| it.name).filter(|name| !ran(name)));
-        if !missing.is_empty() {
-            text +=
-                &format!("\nNot run, so their claims are not listed: {}.\n", missing.join(", "));
+        if !self.missing.is_empty() {
+            let names = self.missing.join(", ");
+            text += &format!("\nNot run, so their claims are not listed: {names}.\n");
+        }
+        for (name, data) in &self.unavailable {
+            text += &format!("\n{name} was passed over, as {data} could not be had.\n");
         }
         // Each page's title becomes a second-level heading.
         self.pages.iter().fold(text + "\n", |text, page| text + "#" + &page.markdown)

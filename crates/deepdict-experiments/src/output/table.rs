@@ -1,7 +1,15 @@
 //! A table's cells, and their grids in Markdown.
 
-use crate::bench::Measurement;
 use serde::Serialize;
+
+/// One method's result on one split.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Measurement {
+    /// From 0 to 1.
+    pub accuracy: f64,
+    /// What it took to train, or to train and score.
+    pub seconds: f64,
+}
 
 /// What a table's figures are.
 #[derive(Clone, Copy, PartialEq)]

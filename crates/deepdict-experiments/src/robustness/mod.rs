@@ -29,7 +29,7 @@ impl Arena {
     fn new(bench: &Bench, subject: Subject) -> Result<Self> {
         let (split, stem) = (bench.subject(subject)?, subject.stem());
         let config = match subject {
-            Subject::Mnist => bench.on_digits()?,
+            Subject::Mnist => bench.on_attacked_digits()?,
             _ => bench.on_objects(config!("cifar10")?),
         };
         Ok(Self {

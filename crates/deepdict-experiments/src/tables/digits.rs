@@ -1,9 +1,10 @@
 //! Table 3 of the supervised paper.
 
-use crate::bench::{Bench, Budget};
+use crate::bench::Bench;
 use crate::data::Subject;
 use crate::designs::LONG;
 use crate::method::Method;
+use crate::options::Budget;
 use crate::output::{Outcome, Unit, Verdict};
 use anyhow::Result;
 use deepdict_core::optimise;
@@ -44,19 +45,20 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     let ours = bench.on_digits()?;
     network(&mut outcome, "DDL", &ours)?;
 
-    let Recipe { epochs, batch, rate, .. } = ours.training;
+    let Recipe { epochs, batch, augment, shrink, .. } = ours.training;
     outcome.note(format!(
         "DDL is the paper's 15 layers (`configs/mnist.toml`) under the loss of Eq. 24. \
-         Epochs: {epochs}; batch {batch}; peak rate {rate}; {}. Settings were chosen on a \
-         validation split, and the model was then fitted to all the training images.",
-        match ours.training.augment == Augment::default() {
-            true => "no augmentation",
-            false => "shifts of 2, rotation to 12° and scaling by 10%",
-        }
+         Epochs: {epochs}, of which {:.0}% see images of half the size; batch {batch}; shifts of {}, \
+         rotation to {}° and scaling by {:.0}%. Settings were chosen without the test images, and the \
+         model was then fitted to all the training images.",
+        100.0 * shrink.half,
+        augment.shift,
+        augment.rotation,
+        100.0 * augment.scale,
     ));
     outcome.note(
-        "It departs from the paper in using Adam with a warm-up and linear decay, not plain \
-         SGD; in averaging the last codes over positions, not concatenating them; in a \
+        "It departs from the paper in using Muon and Adam with a warm-up and linear decay, not \
+         plain SGD; in averaging the last codes over positions, not concatenating them; in a \
          classifier bias; in keeping a gradient for the true class when its output is \
          negative; and in coordinate descent to within 1%, not FISTA. Stride 2 is in the \
          first layer of sections 3 and 4.",

@@ -1,9 +1,10 @@
 //! Tables 1 and 2 of the greedy paper.
 
-use crate::bench::{Bench, Budget};
+use crate::bench::Bench;
 use crate::bundled::{self, config};
 use crate::data::{Subject, first};
 use crate::method::Method;
+use crate::options::Budget;
 use crate::output::{Outcome, Unit, Verdict};
 use crate::sigmoid_stack::{Rule, Stack};
 use anyhow::Result;

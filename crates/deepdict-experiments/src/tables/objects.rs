@@ -1,10 +1,11 @@
 //! Table 4 of the supervised paper.
 
-use crate::bench::{Bench, Budget, Measurement};
+use crate::bench::Bench;
 use crate::bundled::config;
 use crate::data::{Split, Subject};
 use crate::designs::{CNN_UNTUNED, LONG, convolutional, doubled, nine_layers};
-use crate::output::{Outcome, Unit, Verdict};
+use crate::options::Budget;
+use crate::output::{Measurement, Outcome, Unit, Verdict};
 use anyhow::Result;
 use deepdict_hierarchy::Config;
 
@@ -12,7 +13,7 @@ const FIFTEEN: &str = "DDL 15 layers";
 const NINE: &str = "DDL 9 layers";
 const ALL_CNN: &str = "All-CNN";
 
-/// Whether this run only evaluates stored models, as CIFAR takes days on a CPU.
+/// Whether this run only evaluates stored models, as the table takes many hours on a CPU.
 pub fn only_evaluates(bench: &Bench) -> bool {
     let options = &bench.options;
     options.budget == Budget::Quick && options.epochs.is_none() && !bench.device.is_accelerator()
@@ -66,7 +67,8 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     outcome.note(
         "The networks are `configs/cifar10.toml` and `configs/cifar10-9-layers.toml`. Each CNN has \
          the same layers and trainer, with a ReLU in place of the coding. They depart from the paper \
-         in using Adam, cross-entropy, average pooling and, past two epochs, augmentation.",
+         in using Adam, cross-entropy, average pooling and, past two epochs, Muon, smaller early \
+         images and augmentation.",
     );
     outcome.note(CNN_UNTUNED);
     judge(&mut outcome, epochs);
