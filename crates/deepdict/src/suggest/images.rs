@@ -49,12 +49,12 @@ pub(super) fn settings(shape: Shape, count: usize) -> String {
     )
 }
 
-/// Layers that halve the image until it is at most 8 pixels long, and end in `last` atoms.
+/// Layers that halve the image until it is at most 8 pixels long, and then end in `last` atoms.
 fn layers(shape: Shape, last: usize) -> String {
     let halvings = shape.height.max(shape.width).div_ceil(8).next_power_of_two().ilog2() as usize;
     let deep = [[20, 3, 2], [40, 3, 1], [60, 3, 2], [last, 3, 1]];
     let layers = match halvings {
-        0 => vec![[20, 3, 1], [last, 3, 1]],
+        0 => vec![[16, 3, 1], [96, 3, 1]],
         1 => vec![[20, 3, 1], [40, 3, 2], [last, 3, 1]],
         2 => [&[[10, 3, 1]], &deep[..]].concat(),
         _ => [&vec![[15, 5, 2]; halvings - 2], &deep[..]].concat(),
