@@ -27,10 +27,10 @@ const LEAST_BF16_ATOMS: usize = 20;
 const OVER_RELAXATION: f64 = 1.125;
 /// [`LEAST_RATIO`] for over-relaxed sweeps, which on trained layers keep a ratio near 0.2.
 const LEAST_RELAXED_RATIO: f64 = 0.3;
-/// An atom's summed squared couplings, on average, outside which plain sweeps are faster. Trained
-/// layers have 0.05 to 0.5, twice overcomplete random atoms 1.6, and atoms drawn from images over
-/// 10. One plain sweep solves orthogonal atoms.
-const RELAXED_COHERENCE: Range<f64> = 0.01..2.0;
+/// An atom's summed squared couplings, on average, for which sweeps are over-relaxed. Trained layers
+/// have 0.05 to 0.5. One plain sweep solves orthogonal atoms, and also pairs of opposite ones (0.8
+/// to 1), where an overshoot would leave both nonzero and be slow to undo.
+const RELAXED_COHERENCE: Range<f64> = 0.01..0.75;
 
 /// When to stop: once the estimated error, relative to the solution's norm, is below a tolerance.
 #[derive(Clone, Copy, Debug)]
@@ -330,8 +330,8 @@ impl<T: Real> LaneSolver<T> {
                 }
                 for i in 0..BLOCK {
                     // A select here would become a masked store, which stalls the next load.
-                    let step = lanes.sub(new[i], old[i]);
-                    new[i] = lanes.mul_add(step, live[p], old[i]);
+                    let step = lanes.mul(lanes.sub(new[i], old[i]), live[p]);
+                    new[i] = lanes.add(old[i], step);
                     change[p] = lanes.mul_add(step, step, change[p]);
                     size[p] = lanes.mul_add(new[i], new[i], size[p]);
                 }
