@@ -16,6 +16,9 @@ pub struct CoderFlags {
     /// For omp and ormp: add atoms until the residual's norm (not its square) is at most this
     #[arg(long, value_name = "E", allow_negative_numbers = true)]
     max_residual: Option<f64>,
+    /// For omp and ormp: search only likely atoms; much faster on thousands, for a little more error
+    #[arg(long)]
+    shortlist: bool,
     /// For elastic-net and fista: l1 in ½‖x − aD‖² + l1‖a‖₁ + l2‖a‖²
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     l1: Option<f64>,
@@ -36,10 +39,17 @@ pub struct CoderFlags {
 impl CoderFlags {
     /// The validated coder. A flag that it would ignore is an error.
     pub fn coder(&self) -> Result<AnyCoder> {
-        let Self { coder, nonzeros, max_residual, l1, l2, nonnegative, sum_to_one, tolerance } =
-            *self;
-        let settings =
-            CoderSettings { nonzeros, max_residual, l1, l2, nonnegative, sum_to_one, tolerance };
+        let coder = self.coder;
+        let settings = CoderSettings {
+            nonzeros: self.nonzeros,
+            max_residual: self.max_residual,
+            shortlist: self.shortlist,
+            l1: self.l1,
+            l2: self.l2,
+            nonnegative: self.nonnegative,
+            sum_to_one: self.sum_to_one,
+            tolerance: self.tolerance,
+        };
         let flag = |setting: &str| format!("--{}", setting.replace('_', "-"));
         for setting in settings.given() {
             ensure!(coder.takes(setting), "{} does not apply to --coder {coder}", flag(setting));

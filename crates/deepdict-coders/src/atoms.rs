@@ -1,8 +1,10 @@
 //! The dictionary in the form that the solvers work on.
 
 use crate::batch::keep_observed;
-use crate::columns::{Columns, Pages, WORTH_A_THREAD};
+use crate::bytes::ByteRows;
+use crate::columns::{Columns, WORTH_A_THREAD};
 use crate::dots::Dots;
+use crate::pages::Pages;
 use crate::scan::{WIDEST, padded};
 use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
@@ -33,7 +35,8 @@ pub(crate) struct Atoms<T> {
     /// `√(2·l2)`.
     root: f64,
     /// Whether products with the given atoms are safe from overflow and underflow.
-    moderate: bool,
+    pub moderate: bool,
+    bytes: OnceLock<ByteRows>,
     columns: OnceLock<Columns<T>>,
     squares: OnceLock<Columns<T>>,
     gram: OnceLock<Pages<T>>,
@@ -53,8 +56,8 @@ impl<T: Real> Atoms<T> {
             });
         });
         let moderate = scales.iter().all(|scale| (1e-20..1e20).contains(scale));
-        let (columns, squares, gram) = Default::default();
-        Ok(Self { given, scales, root, moderate, columns, squares, gram })
+        let (bytes, columns, squares, gram) = Default::default();
+        Ok(Self { given, scales, root, moderate, bytes, columns, squares, gram })
     }
 
     /// Even parts, so that each thread's stays in its cache from one pass to the next.
@@ -93,9 +96,27 @@ impl<T: Real> Atoms<T> {
         );
     }
 
+    /// Takes a sum of scaled atoms off a row.
+    pub fn subtract(&self, atoms: &[u32], weights: &[T], row: &mut [T]) {
+        simd::vectorised(
+            #[inline(always)]
+            || {
+                for (&atom, &weight) in atoms.iter().zip(weights) {
+                    let weight = T::of(weight.wide() * self.scales[atom as usize]);
+                    linalg::add_scaled(row, -weight, self.given.atoms().row(atom as usize));
+                }
+            },
+        );
+    }
+
     fn columns(&self) -> &Columns<T> {
         let fill = |atom, row: &mut [T]| self.write(atom, row, None);
         cached(&self.columns, || Columns::new(self.count(), self.features(), &fill))
+    }
+
+    /// The scaled atoms, rounded to bytes.
+    pub fn bytes(&self) -> &ByteRows {
+        cached(&self.bytes, || ByteRows::new(self.given.atoms(), &self.scales))
     }
 
     /// The square of every entry of the scaled atoms.
@@ -123,11 +144,8 @@ impl<T: Real> Atoms<T> {
         let part = Self::atoms_in_a_task(&self.given);
         let mut products = vec![T::zero(); self.count() * rows.rows()];
         products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, out)| {
-            T::dispatch(Dots {
-                atoms: self.given.atoms().slice(at * part..(at + 1) * part),
-                rows,
-                out,
-            });
+            let atom = |atom: usize| self.given.atoms().row(at * part + atom);
+            T::dispatch(Dots { atom, rows, out, stride: rows.rows() });
         });
         for (row, out) in out.chunks_exact_mut(self.stride()).take(rows.rows()).enumerate() {
             out[self.count()..].fill(T::zero());

@@ -37,6 +37,8 @@ pub(crate) struct Batch<'a, T> {
     pub place: Place,
     /// Whether the signals and atoms came as `f32`, and are being coded again in `f64`.
     pub widened: bool,
+    /// Whether atoms may be screened in bytes, which is not so for signals that it has failed on.
+    pub may_screen: bool,
 }
 
 impl<'a, T: Real> Batch<'a, T> {

@@ -3,45 +3,17 @@
 //! A general library packs its operands on every call, which costs half as much again as the
 //! arithmetic when a tile of signals meets a large dictionary.
 
+use crate::pages::Pages;
 use crate::scan::padded;
 use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Real, View};
 use rayon::prelude::*;
-use std::ops::{Deref, DerefMut};
 
 /// Rows that a product takes at a time.
 pub(crate) const ROWS_TOGETHER: usize = 6;
 
 /// Reading this many bytes takes longer than waking another thread.
 pub(crate) const WORTH_A_THREAD: usize = 1 << 20;
-
-/// Zeros that start on a cache line and, when many, are paged in by the threads that fill them.
-pub(crate) struct Pages<T> {
-    values: Vec<T>,
-    range: std::ops::Range<usize>,
-}
-
-impl<T: Real> Pages<T> {
-    pub fn zeros(len: usize) -> Self {
-        let values = vec![T::zero(); len + 16];
-        let start = values.as_ptr().align_offset(64).min(16);
-        Self { values, range: start..start + len }
-    }
-}
-
-impl<T> Deref for Pages<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.values[self.range.clone()]
-    }
-}
-
-impl<T> DerefMut for Pages<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.values[self.range.clone()]
-    }
-}
 
 /// Atoms as columns, in strips of features × `padded(1)` values.
 pub(crate) struct Columns<T>(Pages<T>);

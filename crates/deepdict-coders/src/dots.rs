@@ -3,19 +3,21 @@
 use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Real, View};
 
-/// Fills `out`, atoms × rows, reading each atom from memory once. Rows must fill a vector.
-pub(crate) struct Dots<'a, T> {
-    pub atoms: View<'a, T>,
+/// Fills `out`, atoms × `stride`, reading each atom from memory once. Rows must fill a vector.
+pub(crate) struct Dots<'a, T, F> {
+    /// Gives the atom for a row of `out`.
+    pub atom: F,
     pub rows: View<'a, T>,
     pub out: &'a mut [T],
+    pub stride: usize,
 }
 
-impl<T: Real> Kernel<T> for Dots<'_, T> {
+impl<'b, T: Real, F: Fn(usize) -> &'b [T]> Kernel<T> for Dots<'_, T, F> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let Self { atoms, rows, out } = self;
+        let Self { atom, rows, out, stride } = self;
         // The features left over go in a last vector that overlaps the others, with zeros there.
         let mut tails = vec![T::zero(); rows.rows() * L::WIDTH];
         for (tail, row) in tails.chunks_exact_mut(L::WIDTH).zip(rows.iter()) {
@@ -23,26 +25,27 @@ impl<T: Real> Kernel<T> for Dots<'_, T> {
             tail[L::WIDTH - rest.len()..].copy_from_slice(rest);
         }
         let tails = L::vectors(&tails);
-        for (group, out) in out.chunks_mut(4 * rows.rows()).enumerate() {
-            let atoms = atoms.slice(4 * group..4 * group + 4);
+        for (group, out) in out.chunks_mut(4 * stride).enumerate() {
+            let count = out.len() / stride;
+            let atoms = [0, 1, 2, 3].map(|i| atom(4 * group + i.min(count - 1)));
             for first in (0..rows.rows()).step_by(3) {
                 let (some, tails, out) =
                     (rows.slice(first..first + 3), &tails[first..], &mut out[first..]);
                 match some.rows() {
-                    1 => block::<T, L, 1>(lanes, atoms, some, tails, out, rows.rows()),
-                    2 => block::<T, L, 2>(lanes, atoms, some, tails, out, rows.rows()),
-                    _ => block::<T, L, 3>(lanes, atoms, some, tails, out, rows.rows()),
+                    1 => block::<T, L, 1>(lanes, atoms, some, tails, out, stride),
+                    2 => block::<T, L, 2>(lanes, atoms, some, tails, out, stride),
+                    _ => block::<T, L, 3>(lanes, atoms, some, tails, out, stride),
                 }
             }
         }
     }
 }
 
-/// Multiplies up to four atoms by `R` rows. Atoms' outputs start `stride` values apart.
+/// Multiplies four atoms by `R` rows. Their outputs start `stride` values apart, as far as `out` goes.
 #[inline(always)]
 fn block<T: Real, L: Lanes<T>, const R: usize>(
     lanes: L,
-    atoms: View<T>,
+    atoms: [&[T]; 4],
     rows: View<T>,
     tails: &[L::Vector],
     out: &mut [T],
@@ -54,7 +57,7 @@ fn block<T: Real, L: Lanes<T>, const R: usize>(
         right[r] = &L::vectors(rows.row(r))[..whole];
     }
     for i in 0..4 {
-        let atom = atoms.row(i.min(atoms.rows() - 1));
+        let atom = atoms[i];
         left[i] = &L::vectors(atom)[..whole];
         for r in 0..R {
             sums[i][r] = lanes.mul(tails[r], L::vectors(&atom[last..])[0]);
@@ -69,7 +72,7 @@ fn block<T: Real, L: Lanes<T>, const R: usize>(
     }
     for i in 0..4 {
         for r in 0..R {
-            if i < atoms.rows() {
+            if i * stride < out.len() {
                 out[i * stride + r] = lanes.reduce_sum(sums[i][r]);
             }
         }

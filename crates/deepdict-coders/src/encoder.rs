@@ -110,7 +110,8 @@ impl<T: Real> Encoder<T> {
         }
         let what = "features in a signal, as in an atom (both are rows)";
         check::size(what, self.features, signals.columns())?;
-        let batch = Batch { signals, observed, gram: self.gram, place, widened: false };
+        let batch =
+            Batch { signals, observed, gram: self.gram, place, widened: false, may_screen: true };
         self.engine.run(batch).map_err(|error| error.after_rows(place.first))
     }
 }

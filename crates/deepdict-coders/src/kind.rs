@@ -40,6 +40,8 @@ pub struct CoderSettings {
     pub nonzeros: Option<usize>,
     /// For pursuit: the residual's norm, not its square, at which it stops.
     pub max_residual: Option<f64>,
+    /// For pursuit: whether it searches only likely atoms.
+    pub shortlist: bool,
     /// The weight of `‖a‖₁`.
     pub l1: Option<f64>,
     /// The weight of `‖a‖²`; 0 by default.
@@ -58,6 +60,7 @@ impl CoderSettings {
         let fields = [
             ("nonzeros", self.nonzeros.is_some()),
             ("max_residual", self.max_residual.is_some()),
+            ("shortlist", self.shortlist),
             ("l1", self.l1.is_some()),
             ("l2", self.l2.is_some()),
             ("nonnegative", self.nonnegative),
@@ -72,7 +75,7 @@ impl CoderKind {
     /// Whether this coder uses the field of [`CoderSettings`] that has this name.
     pub fn takes(self, setting: &str) -> bool {
         let settings: &[&str] = match self {
-            Self::Omp | Self::Ormp => &["nonzeros", "max_residual", "nonnegative"],
+            Self::Omp | Self::Ormp => &["nonzeros", "max_residual", "shortlist", "nonnegative"],
             Self::ElasticNet => &["l1", "l2", "nonnegative", "sum_to_one", "tolerance"],
             Self::Fista => &["l1", "l2", "nonnegative", "tolerance"],
             Self::LeastSquares => &["l2"],
@@ -91,11 +94,14 @@ impl CoderKind {
             value: "missing".into(),
             requirement: format!("given for {self}"),
         };
-        let pursuit = || match (settings.nonzeros, settings.max_residual) {
-            (Some(most), Some(norm)) => Ok(Omp::max_residual(norm).at_most(most)),
-            (Some(most), None) => Ok(Omp::nonzeros(most)),
-            (None, Some(norm)) => Ok(Omp::max_residual(norm)),
-            (None, None) => Err(missing("nonzeros or max_residual")),
+        let pursuit = |rule| {
+            let goal = match (settings.nonzeros, settings.max_residual) {
+                (Some(most), Some(norm)) => Omp::max_residual(norm).at_most(most),
+                (Some(most), None) => Omp::nonzeros(most),
+                (None, Some(norm)) => Omp::max_residual(norm),
+                (None, None) => return Err(missing("nonzeros or max_residual")),
+            };
+            Ok(goal.rule(rule).nonnegative(settings.nonnegative).shortlist(settings.shortlist))
         };
         let l2 = settings.l2.unwrap_or(0.0);
         let net = || {
@@ -105,10 +111,8 @@ impl CoderKind {
             Ok::<_, Error>(settings.tolerance.map_or(net, |gap| net.tolerance(gap)))
         };
         let coder: AnyCoder = match self {
-            Self::Omp => pursuit()?.nonnegative(settings.nonnegative).into(),
-            Self::Ormp => {
-                pursuit()?.nonnegative(settings.nonnegative).rule(Rule::ErrorReduction).into()
-            }
+            Self::Omp => pursuit(Rule::Correlation)?.into(),
+            Self::Ormp => pursuit(Rule::ErrorReduction)?.into(),
             Self::ElasticNet => net()?.sum_to_one(settings.sum_to_one).into(),
             Self::Fista => Fista::with_goal(net()?.goal).into(),
             Self::LeastSquares => LeastSquares::new().l2(l2).into(),

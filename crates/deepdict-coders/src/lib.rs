@@ -15,6 +15,8 @@
 
 mod atoms;
 mod batch;
+#[doc(hidden)]
+pub mod bytes;
 mod coder;
 mod columns;
 mod dots;
@@ -25,6 +27,7 @@ mod kind;
 pub mod layer;
 mod least_squares;
 mod omp;
+mod pages;
 mod penalised;
 mod plan;
 mod prepared;

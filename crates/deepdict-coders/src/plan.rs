@@ -7,13 +7,12 @@
 use crate::atoms::{Atoms, FEW_ROWS};
 use crate::batch::{Batch, Gram};
 use crate::columns::ROWS_TOGETHER;
+use crate::pages::MAPPED_FROM;
 use crate::tile::Worker;
 use deepdict_core::Real;
 
 const MOST_GRAM_BYTES: usize = 1 << 30;
-/// A larger Gram matrix comes as fresh pages from the system...
-const FRESH_PAGES_FROM: usize = 4 << 20;
-/// ...whose faults add this to each entry.
+/// A Gram matrix that is mapped comes as fresh pages, whose faults add this to each entry.
 const PAGE_FAULT_COST: usize = 150;
 /// Searching a product's result for the best atom.
 const SCAN_COST: usize = 30;
@@ -49,7 +48,7 @@ impl<T: Real> Batch<'_, T> {
 }
 
 fn repays_gram<T: Real>(atoms: &Atoms<T>, signals: usize, passes: usize) -> bool {
-    let fresh_pages = atoms.stride().pow(2) * size_of::<T>() > FRESH_PAGES_FROM;
+    let fresh_pages = atoms.stride().pow(2) * size_of::<T>() > MAPPED_FROM;
     let entry_cost = atoms.gram_cost() + if fresh_pages { PAGE_FAULT_COST } else { 0 };
     // Only the Gram matrix would make a few signals lay the atoms out.
     let (gram_rows, signals) = match signals < 2 * FEW_ROWS {
@@ -63,10 +62,16 @@ fn repays_gram<T: Real>(atoms: &Atoms<T>, signals: usize, passes: usize) -> bool
 pub(crate) struct Plan<'a, T> {
     pub tile_rows: usize,
     pub worker: Box<dyn Fn() -> Box<dyn Worker<T> + 'a> + Sync + 'a>,
+    /// Whether the solver screens atoms in bytes, and leaves the signals on which that fails.
+    pub screened: bool,
 }
 
 impl<'a, T> Plan<'a, T> {
     pub fn new<W: Worker<T> + 'a>(tile_rows: usize, worker: impl Fn() -> W + Sync + 'a) -> Self {
-        Self { tile_rows, worker: Box::new(move || Box::new(worker())) }
+        Self { tile_rows, worker: Box::new(move || Box::new(worker())), screened: false }
+    }
+
+    pub fn screened(self) -> Self {
+        Self { screened: true, ..self }
     }
 }

@@ -81,10 +81,18 @@ impl<T: Real> Prepared<T> {
             Solver::LeastSquares(projection) => projection.plan(&self.atoms, batch),
         };
         let encoded = self.run(&plan, batch)?;
-        if is_single::<T>() && !encoded.unconverged.is_empty() {
-            return self.settle_in_double(batch, encoded);
+        if encoded.unconverged.is_empty() {
+            return Ok(encoded);
         }
-        Ok(encoded)
+        if plan.screened {
+            return self.settle(batch, encoded);
+        }
+        let widen =
+            || Prepared::new(self.coder, self.atoms.given.widened(), true).ok().map(Box::new);
+        match is_single::<T>().then(|| cached(&self.double, widen)) {
+            Some(Some(double)) => double.settle(batch, encoded),
+            _ => Ok(encoded),
+        }
     }
 
     fn run(&self, plan: &Plan<T>, batch: Batch<T>) -> Result<Encoded<T>> {
@@ -120,25 +128,24 @@ impl<T: Real> Prepared<T> {
         gathered.finish()
     }
 
-    /// Codes again in `f64` the signals for which `f32` was not enough.
-    fn settle_in_double(&self, batch: Batch<T>, first: Encoded<T>) -> Result<Encoded<T>> {
-        let make =
-            || Prepared::new(self.coder, self.atoms.given.widened(), true).ok().map(Box::new);
-        let Some(double) = cached(&self.double, make) else { return Ok(first) };
+    /// Codes again, without screening and in this precision, the signals that a first pass left.
+    fn settle<F: Real>(&self, batch: Batch<F>, first: Encoded<F>) -> Result<Encoded<F>> {
         let rows = &first.unconverged;
-        let signals = batch.signals.select(rows).view().cast::<f64>();
+        let signals = batch.signals.select(rows).view().cast::<T>();
         let masks: Vec<&[bool]> = rows.iter().filter_map(|&row| batch.observed(row)).collect();
         let observed = batch.observed.map(|_| masks.concat());
         let (signals, observed) = (signals.view(), observed.as_deref());
         let (gram, place) = (batch.gram, Place::alone(signals));
-        let second = double.encode(Batch { signals, observed, gram, place, widened: true })?;
+        let widened = size_of::<T>() > size_of::<F>();
+        let second =
+            self.encode(Batch { signals, observed, gram, place, widened, may_screen: false })?;
 
         let mut codes = SparseCodes::new(first.columns());
         let mut redone = 0;
         for row in 0..first.rows() {
             if rows.get(redone) == Some(&row) {
                 let (atoms, values) = second.row(redone);
-                let values: Vec<T> = values.iter().map(|&value| T::of(value)).collect();
+                let values: Vec<F> = values.iter().map(|&value| F::of(value.wide())).collect();
                 if !values.iter().all(|value| value.is_finite()) {
                     return Err(overflow(batch, row));
                 }

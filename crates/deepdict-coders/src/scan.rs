@@ -4,7 +4,7 @@ use deepdict_core::Real;
 use deepdict_core::simd::Lanes;
 
 /// The most values in a vector.
-pub(crate) const WIDEST: usize = 16;
+pub const WIDEST: usize = 16;
 
 /// Rounds a number of atoms up to whole blocks of four of the widest vectors.
 #[inline(always)]
@@ -139,7 +139,7 @@ pub(crate) fn inner<T: Real, L: Lanes<T>>(lanes: L, a: &[T], b: &[T]) -> T {
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]
-pub(crate) fn ones(bits: u32) -> impl Iterator<Item = usize> {
+pub fn ones(bits: u32) -> impl Iterator<Item = usize> {
     let rest = |&bits: &u32| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
     std::iter::successors(Some(bits).filter(|&bits| bits != 0), rest)
         .map(|bits| bits.trailing_zeros() as usize)

@@ -6,6 +6,7 @@
 //! choice.
 
 pub mod bf16;
+pub mod int8;
 
 use crate::Real;
 use aligned_vec::{AVec, ConstAlign};
@@ -25,13 +26,33 @@ pub fn zeros<T: Real>(len: usize) -> Aligned<T> {
 
 /// Starts loading a value's cache line, on processors where that can be asked for.
 #[inline(always)]
-#[allow(unsafe_code, reason = "a prefetch has no safe form")]
 pub fn prefetch<V>(value: &V) {
+    ask_for::<V, false>(value);
+}
+
+/// Like [`prefetch`], for a value that is read once and should not displace others from the cache.
+#[inline(always)]
+pub fn prefetch_once<V>(value: &V) {
+    ask_for::<V, true>(value);
+}
+
+/// [`prefetch`] for every cache line of a row.
+#[inline(always)]
+pub fn prefetch_all<V>(values: &[V]) {
+    values.iter().step_by(64 / size_of::<V>()).for_each(prefetch);
+}
+
+#[inline(always)]
+#[allow(unsafe_code, reason = "a prefetch has no safe form")]
+fn ask_for<V, const ONCE: bool>(value: &V) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+        use std::arch::x86_64::{_MM_HINT_NTA, _MM_HINT_T1, _mm_prefetch};
+        match ONCE {
+            true => _mm_prefetch::<_MM_HINT_NTA>(std::ptr::from_ref(value).cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()),
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;

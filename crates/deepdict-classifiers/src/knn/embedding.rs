@@ -15,8 +15,6 @@ const ROWS_FOR_CENTRE: usize = 128;
 const ROWS_FOR_AXES: usize = 2048;
 /// Rows whose centre holds more of their energy than this are too coarse to scan uncentred.
 const MOST_OFFSET: f64 = 0.85;
-/// Products with rows of these lengths neither overflow nor underflow.
-const MODERATE: std::ops::Range<f64> = 1e-6..1e12;
 
 #[derive(Clone, Debug)]
 pub(super) struct Embedding<T> {
@@ -63,7 +61,7 @@ impl<T: Real> Embedding<T> {
             sample.iter().map(|&row| (train.lengths[row] * train.weights[row]).powi(2)).collect();
         let typical = *squares.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
         plain.in_place = linalg::dot(&plain.centre, &plain.centre) < MOST_OFFSET * typical
-            && train.lengths.iter().all(|length| *length == 0.0 || MODERATE.contains(length));
+            && train.are_moderate();
         if plain.in_place {
             plain.centre.fill(0.0);
         }

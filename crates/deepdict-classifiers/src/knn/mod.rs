@@ -9,6 +9,7 @@ mod index;
 mod nearest;
 mod points;
 mod scan;
+mod screen;
 mod search;
 mod tree;
 

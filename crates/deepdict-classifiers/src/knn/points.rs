@@ -5,6 +5,8 @@ use rayon::prelude::*;
 
 /// Row lengths beyond this, or nonzero and below its inverse under the cosine, leave `f64`.
 const LONGEST: f64 = 1e300;
+/// Products with rows of these lengths neither overflow nor underflow.
+const MODERATE: std::ops::Range<f64> = 1e-6..1e12;
 /// Values whose reading repays waking another thread.
 const TASK_VALUES: usize = 1 << 18;
 
@@ -86,6 +88,11 @@ impl<'a, T: Real> Points<'a, T> {
 
     pub fn features(&self) -> usize {
         self.rows.view().columns()
+    }
+
+    /// Whether every row is zero or of a [`MODERATE`] length.
+    pub fn are_moderate(&self) -> bool {
+        self.lengths.iter().all(|length| *length == 0.0 || MODERATE.contains(length))
     }
 
     /// The distance between weighted rows, the same to the last bit on every processor.

@@ -5,6 +5,7 @@ use super::index::Index;
 use super::nearest::Nearest;
 use super::points::{Metric, Points, Rows};
 use super::scan::Scan;
+use super::screen::Screen;
 use super::tree;
 use deepdict_core::{Matrix, Progress, Real, Result, Silent, View, check};
 use rayon::prelude::*;
@@ -28,6 +29,10 @@ const BLOCK_VALUES: usize = 1 << 20;
 const BLOCK_QUERIES: usize = 4096;
 /// About how many pairs a plain scan rules out in the time of one exact distance.
 const EXACT_COST: usize = 24;
+/// Queries that share a pass over the rows' bytes: two blocks of that product.
+const SCREENED_QUERIES: usize = 96;
+/// Noting a row costs so much less than measuring it that bytes may note this many for each record.
+const NEAR_RECORDS: usize = 16;
 
 /// Exact nearest neighbours among rows. The first large search builds an index.
 ///
@@ -46,6 +51,7 @@ pub struct NeighbourSearch<'a, T = f32> {
     train: Points<'a, T>,
     metric: Metric,
     principal: OnceLock<Option<Index<T>>>,
+    screen: OnceLock<Screen>,
 }
 
 /// The neighbours of each query, nearest first. Equally distant rows come in training order.
@@ -96,7 +102,7 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
 
     fn among(train: Rows<'a, T>, metric: Metric) -> Result<Self> {
         let train = Points::new(train, metric, "training data")?;
-        Ok(Self { train, metric, principal: OnceLock::new() })
+        Ok(Self { train, metric, principal: OnceLock::new(), screen: OnceLock::new() })
     }
 
     /// The training rows.
@@ -136,7 +142,9 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
                     scan.run(rows, &mut nearest, usize::MAX);
                     nearest
                 }
-                None => self.stream(&queries, rows, k),
+                None => self
+                    .screened(&queries, rows, k)
+                    .unwrap_or_else(|| self.stream(&queries, rows, k)),
             };
             let tasks = batch.par_chunks(if index.is_some() { PANEL } else { BLOCK_QUERIES });
             let parts: Vec<_> = tasks.with_max_len(1).map(search).collect();
@@ -183,10 +191,30 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
             return true;
         }
         let rows: Vec<usize> = (0..16).map(|probe| probe * queries.len() / 16).collect();
-        // Any scan measures the rows that are among the best when they are met.
-        let records = k * (1 + (train.len() / k).ilog2() as usize);
-        let budget = rows.len() * (records + train.len() / EXACT_COST);
+        let budget = rows.len() * (self.records(k) + train.len() / EXACT_COST);
         Scan { index, train, queries }.run(&rows, &mut vec![Nearest::new(k); rows.len()], budget)
+    }
+
+    /// About how many rows are among a query's best when they are met, which any scan must note.
+    fn records(&self, k: usize) -> usize {
+        k * (1 + (self.train.len() / k).ilog2() as usize)
+    }
+
+    /// Searches by products in bytes, if the queries repay rounding the rows and few rows contend.
+    fn screened(&self, queries: &Points<T>, listed: &[usize], k: usize) -> Option<Vec<Nearest>> {
+        let train = &self.train;
+        if listed.len() <= PANEL || !Screen::suits(train) || !Screen::suits(queries) {
+            return None;
+        }
+        if self.screen.get().is_none() {
+            _ = self.screen.set(Screen::new(train));
+        }
+        let screen = self.screen.get()?;
+        let budget = NEAR_RECORDS * self.records(k) + train.len() / EXACT_COST;
+        let size = listed.len().div_ceil(rayon::current_num_threads()).next_multiple_of(16);
+        let tasks = listed.par_chunks(size.min(SCREENED_QUERIES)).with_max_len(1);
+        let parts = tasks.map(|listed| screen.search([train, queries], listed, k, budget));
+        Some(parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// Shares blocks of the training rows among the threads, each taking all the listed queries.

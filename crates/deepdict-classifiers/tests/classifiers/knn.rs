@@ -100,6 +100,24 @@ fn offsets_scales_and_outliers_change_nothing() {
 }
 
 #[test]
+fn rounding_long_rows_to_bytes_hides_no_neighbour() {
+    let changes: [fn(usize, f64) -> f64; 5] = [
+        |_, x| x + 2.0,
+        |_, x| x + 1e4,
+        |_, x| x.powi(7),
+        |_, x| (x / 3.0).round(),
+        |row, x| x * 10f64.powi(row as i32 % 7 - 3),
+    ];
+    for (seed, change) in (0..).zip(changes) {
+        let [train, queries] = [(1003, seed), (131, seed + 50)]
+            .map(|(n, seed)| mapped(&cloud(n, 101, 0.0, seed), change));
+        for k in [1, 9] {
+            assert_exact_in_both(&train, &queries, k, Metric::Euclidean);
+        }
+    }
+}
+
+#[test]
 fn ties_and_zero_rows_come_in_training_order() {
     for count in [6, 64, 1600] {
         let [train, queries] = [(1500, 1), (count, 2)]

@@ -4,12 +4,11 @@ mod direct;
 mod gram;
 mod nonnegative;
 mod pursuit;
+mod route;
+mod screened;
 mod search;
 
-use crate::atoms::Atoms;
-use crate::batch::Batch;
-use crate::plan::Plan;
-use deepdict_core::{Real, Result, check};
+use deepdict_core::{Result, check};
 
 /// How pursuit picks its next atom. Neither rule depends on the atoms' lengths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +45,7 @@ pub struct Omp {
     max_residual: Option<f64>,
     rule: Rule,
     pub(crate) nonnegative: bool,
+    shortlist: bool,
 }
 
 impl Omp {
@@ -56,6 +56,7 @@ impl Omp {
             max_residual: None,
             rule: Rule::default(),
             nonnegative: false,
+            shortlist: false,
         }
     }
 
@@ -81,23 +82,15 @@ impl Omp {
         Self { nonnegative, ..self }
     }
 
+    /// Sets whether only likely atoms are searched, which is much faster on thousands of them and
+    /// needs no Gram matrix. The codes are still the exact fit of the atoms picked, but those may
+    /// leave a little more error. Up to 1,024 atoms, and with missing values, all are searched.
+    pub fn shortlist(self, shortlist: bool) -> Self {
+        Self { shortlist, ..self }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         check::that(self.nonzeros != Some(0), "nonzeros", 0, "at least 1")?;
         self.max_residual.map_or(Ok(()), |norm| check::non_negative("max_residual", norm))
-    }
-
-    pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
-        let steps = self.nonzeros.unwrap_or(usize::MAX).min(atoms.count()).min(atoms.features());
-        let likely_steps = if self.max_residual.is_some() { steps.min(16) } else { steps };
-        if let Some(gram) = batch.gram(atoms, likely_steps - 1) {
-            let rows = batch.tile_rows(96, 4);
-            return Plan::new(rows, move || gram::FromGram::new(self, atoms, gram, steps, rows));
-        }
-        let bytes = size_of::<T>()
-            * ((3 + 2 * usize::from(self.nonnegative)) * atoms.stride()
-                + likely_steps * atoms.features());
-        let rows = batch.tile_rows(((128 << 20) / bytes).min(96), 2);
-        atoms.expect_tiles(rows);
-        Plan::new(rows, move || direct::Direct::new(self, atoms, steps, rows))
     }
 }

@@ -97,6 +97,42 @@ impl<T: Real> Pursuit<T> {
         self.atoms.len()
     }
 
+    #[inline(always)]
+    pub fn atoms(&self) -> &[u32] {
+        &self.atoms
+    }
+
+    /// A chosen atom's row of `factor`, and the signal's coordinate along its direction.
+    #[inline(always)]
+    pub fn step(&self, step: usize) -> (&[T], T) {
+        (factor_row(&self.factor, step), self.coordinates[step])
+    }
+
+    /// The atoms that stay after a restart.
+    pub fn kept(&self) -> &[u32] {
+        self.feasible.solution().0
+    }
+
+    /// Grows whenever an atom enters or leaves.
+    pub fn changes(&self) -> usize {
+        self.len() + 2 * self.feasible.departures
+    }
+
+    /// Whether an atom with this correlation and squared distance from the span is worth adding.
+    #[inline(always)]
+    pub fn would_take(&self, correlation: T, pivot: T) -> bool {
+        let size = if self.nonnegative { correlation } else { correlation.abs() };
+        self.feasible.dictated(self.len()).is_some()
+            || (size * size.abs() > self.noise() && pivot > self.least_pivot)
+    }
+
+    /// The squared correlation that rounding alone can give.
+    #[inline(always)]
+    fn noise(&self) -> T {
+        let roundings = if self.nonnegative { NONNEGATIVE_NOISE_EPSILONS } else { NOISE_EPSILONS };
+        T::of(roundings * roundings * self.energy) * T::epsilon().powi(2)
+    }
+
     /// How far rounding may have moved `remaining`.
     #[inline(always)]
     fn slack(&self) -> f64 {
@@ -215,25 +251,49 @@ impl<T: Real> Pursuit<T> {
     /// Whether the codes leave a residual within the bound, or of the size of rounding errors.
     #[inline(always)]
     fn fits(&self, atoms: &Atoms<T>, tile: &Tile<T>) -> bool {
-        let mut residual = tile.signals().row(self.signal).to_vec();
-        for (&atom, &code) in self.atoms.iter().zip(&self.coordinates) {
-            let code = T::of(code.wide() * atoms.scales[atom as usize]);
-            linalg::add_scaled(&mut residual, -code, atoms.given.atoms().row(atom as usize));
-        }
-        keep_observed(&mut residual, tile.observed(self.signal));
-        linalg::dot(&residual, &residual).wide()
-            <= self.bound.max(2.0 * NEGLIGIBLE_ENERGY * self.energy)
+        self.is_small(self.subtract(&self.coordinates, atoms, tile, &mut Vec::new()))
+    }
+
+    #[inline(always)]
+    fn is_small(&self, square: f64) -> bool {
+        square <= self.bound.max(2.0 * NEGLIGIBLE_ENERGY * self.energy)
+    }
+
+    /// Writes the residual so far, and gives its length unless nothing is left to fit.
+    pub fn residual(&mut self, atoms: &Atoms<T>, tile: &Tile<T>, out: &mut Vec<T>) -> Option<f64> {
+        self.fit.clone_from(&self.coordinates);
+        back_substitute(&self.factor, &mut self.fit);
+        let square = self.subtract(&self.fit, atoms, tile, out);
+        (!self.is_small(square)).then(|| square.sqrt())
+    }
+
+    /// Writes the last orthonormal direction of the chosen atoms, up to its sign.
+    pub fn newest_direction(&mut self, atoms: &Atoms<T>, out: &mut Vec<T>) {
+        self.fit.clear();
+        self.fit.resize(self.len() - 1, T::zero());
+        self.fit.push(T::one());
+        back_substitute(&self.factor, &mut self.fit);
+        out.clear();
+        out.resize(atoms.features(), T::zero());
+        atoms.subtract(&self.atoms, &self.fit, out);
+    }
+
+    /// Writes what `codes` of the chosen atoms leave of the signal, and gives its squared length.
+    #[inline(always)]
+    fn subtract(&self, codes: &[T], atoms: &Atoms<T>, tile: &Tile<T>, out: &mut Vec<T>) -> f64 {
+        tile.signals().row(self.signal).clone_into(out);
+        atoms.subtract(&self.atoms, codes, out);
+        keep_observed(out, tile.observed(self.signal));
+        linalg::dot(out, out).wide()
     }
 
     /// Starts a search for the next atom.
     #[inline(always)]
     pub fn search<L: Lanes<T>>(&self, lanes: L) -> Search<T, L> {
-        let roundings = if self.nonnegative { NONNEGATIVE_NOISE_EPSILONS } else { NOISE_EPSILONS };
-        let noise = T::of(-roundings * roundings * self.energy) * T::epsilon().powi(2);
         Search {
             lanes,
             best: Best::new(lanes),
-            noise: lanes.splat(noise),
+            noise: lanes.splat(-self.noise()),
             least_pivot: self.least_pivot,
             nonnegative: self.nonnegative,
         }
@@ -250,13 +310,18 @@ impl<T: Real> Pursuit<T> {
     }
 }
 
+#[inline(always)]
+fn factor_row<T>(factor: &[T], step: usize) -> &[T] {
+    &factor[step * (step + 1) / 2..][..=step]
+}
+
 /// Turns coordinates along the orthogonalised atoms into weights of the atoms, and returns the
 /// sum of their squares.
 #[inline(always)]
 fn back_substitute<T: Real>(factor: &[T], values: &mut [T]) -> T {
     let mut square = T::zero();
     for step in (0..values.len()).rev() {
-        let row = &factor[step * (step + 1) / 2..][..=step];
+        let row = factor_row(factor, step);
         let weight = values[step] * row[step];
         values[step] = weight;
         square += weight * weight;

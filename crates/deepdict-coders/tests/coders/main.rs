@@ -7,6 +7,7 @@ mod least_squares;
 mod nonnegative;
 mod penalised;
 mod pursuit;
+mod screened;
 mod simplex;
 mod stream;
 mod support;
