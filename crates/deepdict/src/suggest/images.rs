@@ -24,8 +24,8 @@ pub(super) fn settings(shape: Shape, count: usize) -> String {
     let pooling = if photos { "average" } else { "flatten" };
     let shift = shape.height.min(shape.width) / if photos { 12 } else { 28 };
     let shrinks = photos && shape.height.min(shape.width) >= LEAST_SIDE_TO_SHRINK;
-    // A pixel's cost in the run, in hundredths of the unit that `Training` counts in, as timed.
-    let (shrink, cost) = if shrinks { (SHRINK, 55) } else { ("", 88) };
+    // A pixel's cost in the run, in hundredths of the unit that `Training` counts in.
+    let (shrink, cost) = if shrinks { (SHRINK, 55) } else { ("", 100) };
     let mut training = Training::new(count, (shape.positions() * cost).div_ceil(100), 40, 0.005);
     let muon_rate = if count < LARGE_DATA_SET { 0.02 } else { 0.03 };
     if count >= LARGE_DATA_SET {
