@@ -1,6 +1,7 @@
 """Workloads for the learners and for denoising."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import dictlearn
@@ -75,7 +76,7 @@ def online_patches(bench: Bench) -> Iterator[Row]:
 
 
 def learn_shape(bench: Bench, shape: tuple[int, int, int, int], dtype: str) -> Iterator[Row]:
-    """Run every learner and SPAMS for as many iterations, on noisy sums of planted atoms."""
+    """SPAMS makes 3 passes or 10 batches on sums of planted atoms, and we reach its loss."""
     count, features, atoms, nonzeros = bench.size(shape[0]), *shape[1:]
     random = np.random.default_rng(bench.seed)
     planted, start = (unit(random.standard_normal((atoms, features))) for _ in range(2))
@@ -85,18 +86,26 @@ def learn_shape(bench: Bench, shape: tuple[int, int, int, int], dtype: str) -> I
     signals, start = unit(signals).astype(dtype), start.astype(dtype)
 
     def loss(found: Array) -> float:
-        problem = Problem(bench, signals[:500], found.astype(dtype))
-        return problem.objective(spams.omp(problem.signals.T, problem.atoms.T, L=nonzeros).T)
+        problem = Problem(bench, signals[:2000], found.astype(dtype))
+        # Without `eps`, SPAMS gives all-zero codes in float32.
+        codes = spams.omp(problem.signals.T, problem.atoms.T, L=nonzeros, eps=0.0)
+        return problem.objective(codes.T)
 
     by_spams = partial(train, bench, signals, start, mode=3, lambda1=nonzeros)
     in_passes = bench.peer(partial(by_spams, 3, batch=True))
     online = bench.peer(partial(by_spams, 10, batchsize=512))
     runs = {"ksvd": (3, in_passes), "mod": (3, in_passes), "online --batch 512": (10, online)}
     for method, (iterations, (theirs, peers)) in runs.items():
-        flags = f"--method {method} --iterations {iterations} --coder ormp --nonzeros {nonzeros}"
-        ours, found = learn(bench, signals, start, flags)
-        name = f"{method.split()[0]}-{features}x{atoms}"
-        yield Row(name, "SPAMS", (ours, theirs), "loss", (loss(found), loss(peers)))
+        flags, target = f"--method {method} --coder ormp --nonzeros {nonzeros}", loss(peers)
+        for taken in range((iterations + 1) * 3 // 4, 4 * iterations):
+            quick = replace(bench, repeats=1)
+            if loss(learn(quick, signals, start, f"{flags} --iterations {taken}")[1]) <= target:
+                break
+        ours, found = learn(bench, signals, start, f"{flags} --iterations {taken}")
+        name, measure = f"{method.split()[0]}-{features}x{atoms}", f"after {taken}, loss"
+        yield Row(
+            name, f"SPAMS, {iterations} steps", (ours, theirs), measure, (loss(found), target)
+        )
 
 
 def learn_shapes(bench: Bench) -> Iterator[Row]:

@@ -59,6 +59,7 @@ pub use deepdict_core::{
 };
 pub use error::{Error, Result};
 pub use find::is_data_file;
+pub use formats::dictionary::{read_mean, write_dictionary};
 pub use formats::image_reader::{decode_image, read_image, read_pages};
 pub use formats::image_writer::{check_image_name, check_pages, write_image, write_pages};
 pub use formats::npy_writer::{Element, write_labels, write_matrix, write_npy, write_sparse};

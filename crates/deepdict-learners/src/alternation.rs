@@ -4,9 +4,10 @@ use crate::learner::Settings;
 use crate::replace::{Candidates, Usage};
 use crate::shards::Shards;
 use crate::statistics::Statistics;
-use crate::{Learned, Method, Stop, ksvd, missing, sampling, stop};
+use crate::watch::Watch;
+use crate::{Learned, Method, Stop, checked, ksvd, missing, sampling, stop};
 use deepdict_coders::{Coder, Encoded};
-use deepdict_core::{Dictionary, Error, Matrix, Progress, Real, Result, Signals, linalg, random};
+use deepdict_core::{Dictionary, Error, Matrix, Real, Result, Signals, linalg, random};
 
 /// Signals that MOD codes at a time.
 const BLOCK_ROWS: usize = 16_384;
@@ -32,25 +33,38 @@ impl Tally {
     }
 }
 
-/// For K-SVD and missing values the signals are in memory, and `longest` is the length of the
-/// longest one.
+/// For K-SVD and missing values the signals are in memory.
 pub(crate) fn run<T: Real>(
     settings: &Settings,
     signals: &dyn Signals<T>,
-    longest: f64,
     learned: &mut Learned<T>,
-    progress: &mut dyn Progress,
+    watch: &mut Watch<T>,
 ) -> Result<()> {
-    let most = settings.most_iterations(signals.rows(), signals.columns());
+    let work = settings.work(signals.rows(), signals);
+    let most = settings.iterations.unwrap_or_else(|| stop::most_passes(work));
     // Codes that add up to 1 cannot be refitted one at a time, and without that K-SVD is MOD.
     let by_sums = settings.method == Method::Mod || !settings.constraint().unit;
     let in_memory = signals.in_memory().filter(|_| settings.missing || !by_sums);
+    let longest = in_memory.map_or(0.0, |signals| checked::longest(signals, settings.missing));
     let (mut shards, mut nonzeros, mut just_replaced) =
-        (Shards::new(settings.missing), Vec::new(), 0);
-    for done in 1..=most {
+        (Shards::new(settings.missing), Vec::new(), [0.0]);
+    // Kept from pass to pass, since fresh memory costs a fault a page.
+    let mut statistics = None;
+    watch.resume(learned, &mut nonzeros, vec![&mut just_replaced])?;
+    while learned.history.len() < most && !learned.stop.is_early() {
+        let done = learned.history.len() + 1;
         let mut tally = Tally { usage: Usage::new(settings.atoms), penalty: 0.0, unconverged: 0 };
         let (atoms, error) = match in_memory {
-            None => optimal_directions(settings, signals, learned, &mut tally)?,
+            None => {
+                let new = || Statistics::new(settings.atoms, signals.columns());
+                optimal_directions(
+                    settings,
+                    signals,
+                    learned,
+                    statistics.get_or_insert_with(new),
+                    &mut tally,
+                )?
+            }
             Some(signals) => {
                 let codes = settings.encode(learned, signals)?;
                 tally.add(settings, &codes);
@@ -63,33 +77,30 @@ pub(crate) fn run<T: Real>(
         };
         let objective = (0.5 * error + tally.penalty) / signals.rows() as f64;
         let close = |last: &f64| (last - objective).abs() < settings.tolerance * last;
-        let settled = just_replaced == 0 && learned.history.last().is_some_and(close);
+        let settled = just_replaced == [0.0] && learned.history.last().is_some_and(close);
         learned.dictionary = Dictionary::new(atoms)?;
         learned.history.push(objective);
         learned.nonzeros = tally.usage.mean() * settings.atoms as f64 / signals.rows() as f64;
         learned.unconverged = tally.unconverged;
         nonzeros.push(learned.nonzeros);
         learned.check_fitted(settings.coder)?;
-        settings.report(&learned.history, most, progress)?;
+        // An atom that is on trial gets all its passes.
+        let between_trials = done.is_multiple_of(TRIAL);
         if settings.team.any(settled)? {
             learned.stop = Stop::Converged;
-            break;
-        }
-        // An atom that is on trial gets all its passes.
-        let between_trials = done % TRIAL == 0;
-        if between_trials
+        } else if between_trials
             && settings.has_levelled(stop::passes_have_levelled, &learned.history, &nonzeros)?
         {
             learned.stop = Stop::Levelled;
-            break;
-        }
-        // An atom that came in after the last pass would never be fitted.
-        if settings.replace_atoms && done < most {
+        } else if settings.replace_atoms && done < most {
+            // An atom that came in after the last pass would never be fitted.
             let explore = between_trials && done + 2 * TRIAL <= most;
             let wasted = tally.usage.wasted(learned.atoms(), settings, explore);
-            just_replaced = replace(settings, signals, &wasted, learned)?;
-            learned.replaced += just_replaced;
+            let replaced = replace(settings, signals, &wasted, learned)?;
+            just_replaced = [replaced as f64];
+            learned.replaced += replaced;
         }
+        watch.after_iteration(most, learned, &nonzeros, vec![&mut just_replaced])?;
     }
     Ok(())
 }
@@ -99,32 +110,37 @@ fn optimal_directions<T: Real>(
     settings: &Settings,
     signals: &dyn Signals<T>,
     dictionary: &Dictionary<T>,
+    statistics: &mut Statistics,
     tally: &mut Tally,
 ) -> Result<(Matrix<T>, f64)> {
     let encoder = settings.coder.prepare(dictionary)?;
-    let mut statistics = Statistics::new(settings.atoms, signals.columns());
+    statistics.clear();
     let mut energy = 0.0;
     let (team, block) = (&*settings.team, sampling::block_rows(signals, BLOCK_ROWS));
     signals.in_blocks(team.share(signals.rows()), block, |_, block| {
         let codes = encoder.encode(block)?;
         statistics.add(block, &codes, 1.0);
-        let square = |signal| linalg::norm(signal).powi(2);
-        energy +=
-            rayon::join(|| block.iter().map(square).sum::<f64>(), || tally.add(settings, &codes)).0;
+        energy += rayon::join(
+            || block.iter().map(|signal| linalg::norm(signal).powi(2)).sum::<f64>(),
+            || tally.add(settings, &codes),
+        )
+        .0;
         Ok::<(), Error>(())
     })?;
     statistics.sum(team)?;
     let mut totals = [energy, tally.penalty, tally.unconverged as f64];
     team.sum(&mut totals)?;
     let [energy, penalty, unconverged] = totals;
-    *tally = Tally { usage: tally.usage.summed(team)?, penalty, unconverged: unconverged as usize };
+    (tally.penalty, tally.unconverged) = (penalty, unconverged as usize);
+    tally.usage.sum(team)?;
     let mut atoms = dictionary.atoms().cast();
-    let error = (energy - statistics.explained(&atoms)).max(0.0);
+    let descent = statistics.descent(&atoms);
+    let error = (energy - statistics.explained(&atoms, &descent)).max(0.0);
     let constraint = settings.constraint();
     if constraint.nonnegative || (constraint.unit && tally.penalty > 0.0) {
         (0..SWEEPS.0).find(|_| statistics.sweep(&mut atoms, constraint) < SWEEPS.1);
     } else {
-        statistics.solve(&mut atoms, constraint)?;
+        statistics.solve(&mut atoms, descent, constraint)?;
     }
     Ok((atoms.view().cast(), error))
 }

@@ -13,7 +13,7 @@ pub(crate) struct Checked<'a, T> {
     signals: &'a dyn Signals<T>,
     /// Whether NaN marks a missing value.
     missing: bool,
-    /// The longest length so far. The bits of non-negative floats sort as the floats do.
+    /// The longest length so far, or a bound on it that is as far from the ends of the range. The bits of non-negative floats sort as the floats do.
     longest: AtomicU64,
 }
 
@@ -27,30 +27,46 @@ impl<'a, T: Real> Checked<'a, T> {
         if let Some(all) = signals.in_memory() {
             let firsts = (0..all.rows()).into_par_iter().step_by(BLOCK_ROWS);
             let failure = |at| checked.inspect(at, all.slice(at..at + BLOCK_ROWS)).err();
-            firsts.find_map_first(failure).map_or_else(|| checked.longest().map(drop), Err)?;
+            firsts.find_map_first(failure).map_or_else(|| checked.check_lengths(), Err)?;
         }
         Ok(checked)
     }
 
-    /// The length of the longest signal that was checked, unless it is out of range.
-    pub fn longest(&self) -> Result<f64> {
+    /// Fails if the longest signal that was checked is out of range.
+    pub fn check_lengths(&self) -> Result<()> {
         let longest = f64::from_bits(self.longest.load(Relaxed));
         let (name, usable) = ("the length of the longest signal", USABLE.contains(&longest));
         let found = format_args!("{longest:e}");
-        check::that(usable || longest == 0.0, name, found, "from 1e-100 to 1e100").map(|()| longest)
+        check::that(usable || longest == 0.0, name, found, "from 1e-100 to 1e100")
     }
 
     fn inspect(&self, first: usize, rows: View<T>) -> Result<()> {
         let filled = self.missing.then(|| zero_filled(rows));
         let rows = filled.as_ref().map_or(rows, |filled| filled.view());
-        let longest = rows.iter().map(|row| linalg::norm(row).abs().to_bits()).max().unwrap_or(0);
+        // Short rows are measured much faster together, which settles all but extreme cases.
+        let together = linalg::norm(rows.values());
+        let is_usable =
+            USABLE.contains(&together) && USABLE.contains(&(together / rows.rows() as f64));
+        let each = || rows.iter().map(|row| linalg::norm(row).abs().to_bits()).max().unwrap_or(0);
+        let longest = if is_usable { together.to_bits() } else { each() };
         let too_long = longest > USABLE.end().to_bits();
         if too_long {
             rows.validate("signals").map_err(|error| error.after_rows(first))?;
         }
         self.longest.fetch_max(longest, Relaxed);
-        if too_long { self.longest().map(drop) } else { Ok(()) }
+        if too_long { self.check_lengths() } else { Ok(()) }
     }
+}
+
+/// The length of the longest of some checked signals.
+pub(crate) fn longest<T: Real>(signals: View<T>, missing: bool) -> f64 {
+    let firsts = (0..signals.rows()).into_par_iter().step_by(BLOCK_ROWS);
+    let of_block = |at| {
+        let rows = signals.slice(at..at + BLOCK_ROWS);
+        let filled = missing.then(|| zero_filled(rows));
+        filled.as_ref().map_or(rows, |it| it.view()).iter().map(linalg::norm).fold(0.0, f64::max)
+    };
+    firsts.map(of_block).reduce(|| 0.0, f64::max)
 }
 
 impl<T: Real> Signals<T> for Checked<'_, T> {

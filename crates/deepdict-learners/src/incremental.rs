@@ -3,7 +3,7 @@
 use crate::checked::Checked;
 use crate::learner::Settings;
 use crate::online::State;
-use crate::{Learned, Online, Stop};
+use crate::{Learned, Online, Stop, checkpoint};
 use deepdict_core::{Error, Real, Result, View, check};
 
 /// [`Online`] learning in progress, which keeps its sums from one batch to the next.
@@ -23,6 +23,7 @@ use deepdict_core::{Error, Real, Result, View, check};
 /// assert_eq!((learned.size(), learned.history.len()), (16, 30));
 /// # Ok::<(), deepdict_learners::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Incremental<T = f32> {
     settings: Settings,
     begun: Option<(State<T>, Learned<T>)>,
@@ -32,6 +33,18 @@ impl Online {
     /// Starts to learn from one batch at a time.
     pub fn begin<T: Real>(&self) -> Incremental<T> {
         Incremental { settings: self.settings.clone(), begun: None }
+    }
+
+    /// Goes on from [`Incremental::to_bytes`], with this learner's settings. Its number of atoms
+    /// must be the same.
+    pub fn resume<T: Real>(&self, bytes: &[u8]) -> Result<Incremental<T>> {
+        let settings = self.settings.clone();
+        settings.validate()?;
+        let (learned, _, mut parts) = checkpoint::read(bytes, &identity(&settings))?;
+        check::size("atoms in the checkpoint", settings.atoms, learned.size())?;
+        let mut state = State::new(&settings, learned.atoms(), settings.batch);
+        parts.fill(state.numbers())?;
+        Ok(Incremental { settings, begun: Some((state, learned)) })
     }
 }
 
@@ -68,11 +81,26 @@ impl<T: Real> Incremental<T> {
         self.begun.as_ref().map(|(_, learned)| learned)
     }
 
+    /// The atoms and sums so far, for [`Online::resume`], once there has been a batch.
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        let (state, learned) = self.begun.as_ref()?;
+        Some(checkpoint::write(&identity(&self.settings), learned, &[], &state.clone().numbers()))
+    }
+
     /// The atoms. It fails if there was no batch, or if every code was zero.
     pub fn finish(self) -> Result<Learned<T>> {
         let (_, learned) = self.begun.ok_or(Error::Empty { what: "signals" })?;
         learned.check_fitted(self.settings.coder).map(|()| learned)
     }
+}
+
+/// What decides which sums are kept.
+fn identity(settings: &Settings) -> String {
+    let sums = if settings.is_linear() { "diagonal" } else { "complete" };
+    format!(
+        "the method: incremental\nmissing values: {}\nthe kind of sums: {sums}\n",
+        settings.missing
+    )
 }
 
 impl<T> std::fmt::Debug for Incremental<T> {

@@ -3,7 +3,8 @@
 use crate::checked::Checked;
 use crate::constraint::Constraint;
 use crate::missing::ZeroFilled;
-use crate::{Method, Start, Stop, alternation, online, sampling, stop};
+use crate::watch::Watch;
+use crate::{Checkpointer, Method, Start, Stop, alternation, online, sampling, stop};
 use deepdict_coders::{AnyCoder, Coder, Encoded};
 use deepdict_core::{
     Alone, Dictionary, Error, Progress, Real, Result, Signals, Silent, Team, View, check,
@@ -12,8 +13,18 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// The sums that learners keep are atoms × atoms: 8 GiB at this size.
+/// MOD's sums are atoms × atoms: 8 GiB at this size.
 const MOST_ATOMS: usize = 1 << 15;
+const MOST_ATOMS_ONLINE: usize = 1 << 20;
+/// From so many atoms, online learning keeps only the diagonal of `AᵀA`, which on patches and on
+/// activations then learns as much from a batch as the whole: with pursuit...
+const DIAGONAL_WITH_PURSUIT: usize = 64;
+/// ...and with an l1 penalty. Dense codes need the whole, and take as long as it does anyway...
+const DIAGONAL_WITH_L1: usize = 512;
+/// ...until its memory would stand out.
+const DIAGONAL_ALWAYS: usize = 4096;
+/// The largest default batch with the diagonal, whose update repays no more.
+const LARGEST_BATCH: usize = 2048;
 
 /// A dictionary learner: [`Mod`](crate::Mod), [`Ksvd`](crate::Ksvd), [`Online`](crate::Online),
 /// or one made by [`Learner::with_method`]. The same seed gives the same bytes at any thread count.
@@ -66,7 +77,7 @@ impl<T> Deref for Learned<T> {
 
 impl<M> Learner<M> {
     pub(crate) fn of(method: Method, atoms: usize, coder: impl Coder) -> Self {
-        let settings = Settings {
+        let mut settings = Settings {
             method,
             atoms,
             coder: coder.into(),
@@ -80,6 +91,9 @@ impl<M> Learner<M> {
             seed: 0,
             team: Arc::new(Alone),
         };
+        if settings.is_linear() {
+            settings.batch = settings.batch.min(LARGEST_BATCH);
+        }
         Self { settings, method: PhantomData }
     }
 
@@ -108,8 +122,8 @@ impl<M> Learner<M> {
         self
     }
 
-    /// Sets the signals in a mini-batch of online learning (default: twice the atoms, and at
-    /// least 256). The other methods always take every signal.
+    /// Sets the signals in a mini-batch of online learning (default: twice the atoms, at
+    /// least 256, and with a sparse coder at most 2,048). The other methods always take every signal.
     pub fn batch(mut self, signals: usize) -> Self {
         self.settings.batch = signals;
         self
@@ -151,6 +165,11 @@ impl<M> Learner<M> {
         self
     }
 
+    /// The signals in a mini-batch of online learning.
+    pub fn batch_size(&self) -> usize {
+        self.settings.batch
+    }
+
     /// The iterations in which each of this many signals is coded once.
     pub fn iterations_in_a_pass(&self, signals: usize) -> usize {
         let Settings { method, batch, .. } = self.settings;
@@ -159,7 +178,7 @@ impl<M> Learner<M> {
 
     /// Learns from a signals × features matrix. It fails if every code is zero.
     pub fn fit<'a, T: Real>(&self, signals: impl Into<View<'a, T>>) -> Result<Learned<T>> {
-        self.settings.fit(&signals.into(), &mut Silent)
+        self.fit_with(signals, &mut Silent)
     }
 
     /// Like [`Self::fit`], reporting each iteration and its objective.
@@ -168,7 +187,7 @@ impl<M> Learner<M> {
         signals: impl Into<View<'a, T>>,
         progress: &mut dyn Progress,
     ) -> Result<Learned<T>> {
-        self.settings.fit(&signals.into(), progress)
+        self.fit_from(&signals.into(), progress)
     }
 
     /// Like [`Self::fit_with`], and with the same result, for signals that may lie in files.
@@ -180,7 +199,25 @@ impl<M> Learner<M> {
         signals: &dyn Signals<T>,
         progress: &mut dyn Progress,
     ) -> Result<Learned<T>> {
-        self.settings.fit(signals, progress)
+        self.settings.fit(signals, progress, None)
+    }
+
+    /// Like [`Self::fit_from`], saving the run from time to time and when it is cancelled. However
+    /// often a run is resumed, it ends in the same bytes as an unbroken one. A checkpoint of other
+    /// settings or signals is refused.
+    pub fn fit_resumably<T: Real>(
+        &self,
+        signals: &dyn Signals<T>,
+        checkpointer: &mut dyn Checkpointer,
+        progress: &mut dyn Progress,
+    ) -> Result<Learned<T>> {
+        self.settings.fit(signals, progress, Some(checkpointer))
+    }
+
+    /// The coder that learning runs: the given one, which online learning of many atoms runs with
+    /// a [shortlist](deepdict_coders::Omp::shortlist) if it is a pursuit.
+    pub fn coder(&self) -> AnyCoder {
+        self.settings.fast_coder()
     }
 }
 
@@ -205,13 +242,39 @@ impl<T> Learned<T> {
 
 impl Settings {
     pub fn validate(&self) -> Result<()> {
-        check::count("the number of atoms", self.atoms, MOST_ATOMS)?;
+        match self.method {
+            Method::Online => check::count("the number of atoms", self.atoms, MOST_ATOMS_ONLINE)?,
+            _ => {
+                let allowed = format_args!("from 1 to {MOST_ATOMS}; online learning takes more");
+                let fits = (1..=MOST_ATOMS).contains(&self.atoms);
+                check::that(fits, "the number of atoms", self.atoms, allowed)?;
+            }
+        }
         check::that(self.batch > 0, "batch", self.batch, "at least 1")?;
         check::non_negative("tolerance", self.tolerance)?;
-        if self.streams() && !self.missing || !self.constraint().unit {
+        if !self.is_linear() && (self.streams() && !self.missing || !self.constraint().unit) {
             check::memory("the sums over pairs of atoms", self.atoms.pow(2) * size_of::<f64>())?;
         }
         self.coder.validate()
+    }
+
+    /// Whether this is online learning in which nothing grows with the square of the atoms.
+    pub fn is_linear(&self) -> bool {
+        let least = match self.coder {
+            AnyCoder::Omp(_) => DIAGONAL_WITH_PURSUIT,
+            coder if coder.penalty().l1 > 0.0 && !coder.penalty().sum_to_one => DIAGONAL_WITH_L1,
+            _ => DIAGONAL_ALWAYS,
+        };
+        self.method == Method::Online && self.atoms >= least
+    }
+
+    /// A batch's codes only steer a noisy step and are then dropped, so online learning gains more
+    /// from further batches than from a search of every atom.
+    fn fast_coder(&self) -> AnyCoder {
+        match self.coder {
+            AnyCoder::Omp(pursuit) if self.is_linear() => pursuit.shortlist(true).into(),
+            coder => coder,
+        }
     }
 
     /// Whether the method needs only sums over the signals, which can be streamed or shared out.
@@ -223,6 +286,7 @@ impl Settings {
         &self,
         signals: &dyn Signals<T>,
         progress: &mut dyn Progress,
+        mut checkpointer: Option<&mut dyn Checkpointer>,
     ) -> Result<Learned<T>> {
         self.validate()?;
         let (streams, ranks) = (self.streams(), self.team.size());
@@ -234,21 +298,29 @@ impl Settings {
         };
         check::that(streams || ranks == 1, "the number of ranks", ranks, alone)?;
         if signals.in_memory().is_none() && (!streams || sampling::is_small(signals)) {
-            return self.fit(&signals.load()?, progress);
+            return self.fit(&signals.load()?, progress, checkpointer);
         }
         if !streams {
             let copies = 1 + usize::from(self.missing);
             check::memory("the residuals", signals.bytes().saturating_mul(copies))?;
         }
         let values = self.atoms.saturating_mul(signals.columns());
-        check::memory("the atoms and their sums", values.saturating_mul(4 * size_of::<f64>()))?;
+        let copies = if self.is_linear() && !self.missing { 2 } else { 4 };
+        check::memory(
+            "the atoms and their sums",
+            values.saturating_mul(copies * size_of::<f64>()),
+        )?;
         let signals = Checked::new(signals, self.missing)?;
         let mut learned = self.begin(&signals)?;
+        let resumed = checkpointer.as_mut().and_then(|it| it.resumed());
+        let checkpointer = checkpointer.map(|it| it as &mut dyn Checkpointer);
+        let watch =
+            &mut Watch { settings: self, signals: &signals, progress, checkpointer, resumed };
         match self.method {
-            Method::Online => online::run(self, &signals, &mut learned, progress)?,
-            _ => alternation::run(self, &signals, signals.longest()?, &mut learned, progress)?,
+            Method::Online => online::run(self, &signals, &mut learned, watch)?,
+            _ => alternation::run(self, &signals, &mut learned, watch)?,
         }
-        signals.longest()?;
+        signals.check_lengths()?;
         learned.check_fitted(self.coder).map(|()| learned)
     }
 
@@ -271,13 +343,18 @@ impl Settings {
         Constraint { nonnegative: self.nonnegative_atoms, unit: !self.coder.penalty().sum_to_one }
     }
 
-    /// The iterations given, or else the bound for iterations that each code so many `rows`.
-    pub fn most_iterations(&self, rows: usize, features: usize) -> usize {
-        let work = rows as f64 * features as f64 * self.atoms as f64;
-        self.iterations.unwrap_or_else(|| match self.method {
-            Method::Online => stop::most_batches(work),
-            _ => stop::most_passes(work),
-        })
+    /// The multiply-adds in one product of so many `rows` of the signals with the atoms.
+    pub fn work<T: Real>(&self, rows: usize, signals: &dyn Signals<T>) -> f64 {
+        rows as f64 * signals.columns() as f64 * self.atoms as f64
+    }
+
+    /// The mini-batches of `size` before online learning may stop by default.
+    pub fn least_batches(&self, size: usize, signals: usize) -> usize {
+        if self.is_linear() {
+            stop::least_batches(self.atoms, size, signals)
+        } else {
+            stop::BATCHES.0
+        }
     }
 
     /// Whether to stop by default, given a `test` of a measure's history. Pursuit to a residual
@@ -294,14 +371,7 @@ impl Settings {
     }
 
     pub fn encode<T: Real>(&self, atoms: &Dictionary<T>, signals: View<T>) -> Result<Encoded<T>> {
-        let encoder = self.coder.prepare(atoms)?;
+        let encoder = self.fast_coder().prepare(atoms)?;
         if self.missing { encoder.encode_missing(signals) } else { encoder.encode(signals) }
-    }
-
-    /// Reports the last of at most so many iterations. If any rank is asked to stop, all do.
-    pub fn report(&self, history: &[f64], most: usize, progress: &mut dyn Progress) -> Result<()> {
-        let asked =
-            progress.report("learning", history.len(), most, history.last().copied()).is_err();
-        if self.team.any(asked)? { Err(Error::Cancelled) } else { Ok(()) }
     }
 }

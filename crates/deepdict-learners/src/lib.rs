@@ -21,6 +21,7 @@
 
 mod alternation;
 mod checked;
+mod checkpoint;
 mod constraint;
 mod denoise;
 mod discriminative;
@@ -43,7 +44,9 @@ mod stop;
 mod sweep;
 #[cfg(feature = "task-driven")]
 mod task_driven;
+mod watch;
 
+pub use checkpoint::{BadCheckpoint, Checkpointer, is_checkpoint};
 pub use deepdict_coders::{
     AnyCoder, Coder, CoderKind, CoderSettings, ElasticNet, Encoded, Encoder, Fista, Gram,
     LeastSquares, Nan, Omp, Penalty, Rule,

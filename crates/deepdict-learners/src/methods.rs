@@ -58,6 +58,9 @@ pub type Ksvd = Learner<marker::Ksvd>;
 /// Each iteration codes one mini-batch, adds it to running sums `AᵀA` and `AᵀX` in which older
 /// batches fade, and makes one pass of coordinate descent over the atoms.
 ///
+/// With many atoms it keeps only the diagonal of `AᵀA`, and descends on the batch's residuals. A
+/// batch's time and memory are then linear in the atoms, of which there may be a million.
+///
 /// ```
 /// use deepdict_learners::{Matrix, Omp, Online, random};
 ///

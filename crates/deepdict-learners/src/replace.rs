@@ -1,5 +1,6 @@
 //! Puts wasted atoms back to work.
 
+use crate::Method;
 use crate::constraint::Constraint;
 use crate::learner::Settings;
 use crate::missing::zero_missing;
@@ -15,9 +16,12 @@ const MOST_COHERENCE: f64 = 0.99;
 const LEAST_USE: f64 = 0.02;
 /// The least valuable atom is drawn again if it is worth less than this share of the median.
 const LEAST_VALUE: f64 = 0.25;
+/// Online learning compares no more atoms with each other, so that a batch stays linear in them.
+const MOST_COMPARED: usize = 2048;
 const BLOCK: usize = 512;
 
 /// How much the signals have used each atom.
+#[derive(Clone)]
 pub(crate) struct Usage {
     signals: f64,
     uses: Vec<f64>,
@@ -37,12 +41,22 @@ impl Usage {
         }
     }
 
-    /// The use by all ranks' signals.
-    pub fn summed(&self, team: &dyn Team) -> Result<Self> {
-        let mut all = [&[self.signals], &self.uses[..], &self.energies].concat();
-        team.sum(&mut all)?;
-        let (uses, energies) = all[1..].split_at(self.uses.len());
-        Ok(Self { signals: all[0], uses: uses.into(), energies: energies.into() })
+    pub fn numbers(&mut self) -> [&mut [f64]; 3] {
+        [std::slice::from_mut(&mut self.signals), &mut self.uses, &mut self.energies]
+    }
+
+    /// Replaces this rank's counts by those of all ranks.
+    pub fn sum(&mut self, team: &dyn Team) -> Result<()> {
+        self.numbers().into_iter().try_for_each(|numbers| team.sum(numbers))
+    }
+
+    /// Like [`Self::add`], for all ranks' shares of some codes.
+    pub fn add_shares<T: Real>(&mut self, own: &SparseCodes<T>, team: &dyn Team) -> Result<()> {
+        if team.rank() > 0 {
+            *self = Self::new(self.uses.len());
+        }
+        self.add(own);
+        self.sum(team)
     }
 
     /// The mean number of uses.
@@ -64,8 +78,10 @@ impl Usage {
         let (count, least) = (atoms.rows(), LEAST_USE * self.mean());
         let mut wasted: Vec<bool> = self.uses.iter().map(|&uses| uses < least).collect();
         let nonnegative = settings.coder.penalty().nonnegative;
-        if !settings.constraint().unit {
-            // Atoms in one direction differ if their lengths do.
+        // Atoms in one direction differ if their lengths do.
+        if !settings.constraint().unit
+            || (settings.method == Method::Online && count > MOST_COMPARED)
+        {
             return (0..count).filter(|&atom| wasted[atom]).collect();
         }
         let mut closest = vec![T::zero(); count];

@@ -13,6 +13,8 @@ const SMALL_BYTES: usize = 1 << 28;
 const POOL_BYTES: usize = 1 << 26;
 /// ...each from this many random places: enough to mix a sorted file, and few enough for a disk.
 const RUNS: usize = 1024;
+/// To draw under one signal in this many, it does not pay to shuffle them all.
+const FEW: usize = 8;
 /// Pools take the random streams from here on, and passes over the signals those from 1.
 const POOL_STREAMS: u64 = 1 << 48;
 
@@ -48,6 +50,8 @@ pub(crate) fn select<T: Real>(signals: &dyn Signals<T>, rows: &[usize]) -> Resul
 /// Mini-batches that take every signal once before any is taken again.
 pub(crate) struct Batches {
     pub size: usize,
+    /// Those that an earlier run took, which are passed over.
+    pub taken: usize,
     pub count: usize,
     pub seed: u64,
 }
@@ -82,9 +86,14 @@ impl Batches {
         all: View<T>,
         mut take: impl FnMut(View<T>, &[usize]) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
-        let shuffle = |pass| random::permutation(all.rows(), &mut random::stream(self.seed, pass));
-        let mut order = (1..).flat_map(shuffle);
-        (0..self.count).try_for_each(|_| take(all, &Vec::from_iter(order.by_ref().take(self.size))))
+        let (rows, needed) = (all.rows(), self.count.saturating_mul(self.size));
+        let shuffle = |pass| match needed < rows / FEW {
+            true => random::sample(rows, needed, &mut random::stream(self.seed, pass)),
+            false => random::permutation(rows, &mut random::stream(self.seed, pass)),
+        };
+        let mut order = (1..).flat_map(shuffle).skip(self.taken * self.size);
+        (self.taken..self.count)
+            .try_for_each(|_| take(all, &Vec::from_iter(order.by_ref().take(self.size))))
     }
 
     fn through_pools<T: Real>(
@@ -92,7 +101,8 @@ impl Batches {
         signals: &dyn Signals<T>,
         mut take: impl FnMut(View<T>, &[usize]) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
-        let (Self { size, count, seed }, rows, columns) = (self, signals.rows(), signals.columns());
+        let (Self { size, taken, count, seed }, rows, columns) =
+            (self, signals.rows(), signals.columns());
         let row_bytes = columns * size_of::<T>() + size_of::<usize>();
         let batches = (POOL_BYTES / row_bytes / size).min(count).max(1);
         let run = (batches * size).div_ceil(RUNS);
@@ -109,7 +119,7 @@ impl Batches {
             (pool, starts)
         });
         read_ahead(
-            plans,
+            plans.filter(|&(pool, _)| pool >= taken / batches),
             |(_, starts), values| {
                 values.resize(runs * run * columns, T::zero());
                 let mut parts = starts.iter().zip(values.chunks_exact_mut(run * columns));
@@ -120,7 +130,12 @@ impl Batches {
                 let generator = &mut random::stream(seed, POOL_STREAMS + pool as u64);
                 let order = random::permutation(all.rows(), generator);
                 let left = batches.min(count - pool * batches);
-                order.chunks_exact(size).take(left).try_for_each(|batch| take(all, batch))
+                let before = taken.saturating_sub(pool * batches);
+                order
+                    .chunks_exact(size)
+                    .take(left)
+                    .skip(before)
+                    .try_for_each(|batch| take(all, batch))
             },
         )
     }

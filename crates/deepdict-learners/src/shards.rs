@@ -13,6 +13,7 @@ const SHARDS: usize = 16;
 const TASK_VALUES: usize = 1 << 17;
 
 /// Consecutive signals. Rows are padded with zeros to whole vectors.
+#[derive(Clone)]
 pub(crate) struct Shard<T> {
     pub residuals: Aligned<T>,
     /// 1 for each observed value and 0 for the rest; empty if none can be missing.
@@ -62,6 +63,7 @@ impl Scales {
 }
 
 /// All the shards. They are kept from pass to pass, since fresh memory costs a fault a page.
+#[derive(Clone)]
 pub(crate) struct Shards<T> {
     shards: Vec<Shard<T>>,
     missing: bool,
@@ -84,7 +86,8 @@ impl<T: Real> Shards<T> {
         self.shards.resize_with(signals.rows().div_ceil(rows), Shard::empty);
         let fill = |(at, shard): (usize, &mut Shard<T>)| {
             let rows = at * rows..signals.rows().min((at + 1) * rows);
-            shard.sort_codes(codes, rows.clone(), T::of(scales.codes));
+            let Shard { offsets, entries, .. } = shard;
+            sort_by_atom(codes, rows.clone(), T::of(scales.codes), offsets, entries);
             shard.set_residuals(signals, codes, rows, atoms, scales, missing)
         };
         let errors: Vec<f64> = self.shards.par_iter_mut().enumerate().map(fill).collect();
@@ -111,26 +114,6 @@ impl<T: Real> Shard<T> {
         let [residuals, observed, descent, weights] = [0; 4].map(simd::zeros);
         let (offsets, entries, weight) = Default::default();
         Self { residuals, observed, offsets, entries, descent, weight, weights }
-    }
-
-    fn sort_codes(&mut self, codes: &SparseCodes<T>, rows: Range<usize>, scale: T) {
-        let used = &codes.indices()[codes.offsets()[rows.start]..codes.offsets()[rows.end]];
-        // Shifted by one, each offset serves as its atom's cursor and ends as the next one's start.
-        let offsets = &mut self.offsets;
-        offsets.clear();
-        offsets.resize(codes.columns() + 2, 0);
-        used.iter().for_each(|&atom| offsets[atom as usize + 2] += 1);
-        (2..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
-        self.entries.resize(used.len(), (0, T::zero()));
-        for (index, row) in (0..).zip(rows) {
-            let (used, values) = codes.row(row);
-            for (&atom, &value) in used.iter().zip(values) {
-                let cursor = &mut offsets[atom as usize + 1];
-                self.entries[*cursor] = (index, value * scale);
-                *cursor += 1;
-            }
-        }
-        offsets.pop();
     }
 
     /// Returns the sum of their squares.
@@ -172,4 +155,31 @@ impl<T: Real> Shard<T> {
     pub fn span(&self, atom: usize) -> Range<usize> {
         self.offsets[atom]..self.offsets[atom + 1]
     }
+}
+
+/// Lists the scaled codes of some `rows` atom after atom, each with its place among those rows.
+/// `offsets` gets where each atom's entries start, then their number.
+pub(crate) fn sort_by_atom<T: Real>(
+    codes: &SparseCodes<T>,
+    rows: Range<usize>,
+    scale: T,
+    offsets: &mut Vec<usize>,
+    entries: &mut Vec<(u32, T)>,
+) {
+    let used = &codes.indices()[codes.offsets()[rows.start]..codes.offsets()[rows.end]];
+    // Shifted by one, each offset serves as its atom's cursor and ends as the next one's start.
+    offsets.clear();
+    offsets.resize(codes.columns() + 2, 0);
+    used.iter().for_each(|&atom| offsets[atom as usize + 2] += 1);
+    (2..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
+    entries.resize(used.len(), (0, T::zero()));
+    for (index, row) in (0..).zip(rows) {
+        let (used, values) = codes.row(row);
+        for (&atom, &value) in used.iter().zip(values) {
+            let cursor = &mut offsets[atom as usize + 1];
+            entries[*cursor] = (index, value * scale);
+            *cursor += 1;
+        }
+    }
+    offsets.pop();
 }

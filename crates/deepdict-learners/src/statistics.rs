@@ -3,11 +3,12 @@
 use crate::constraint::Constraint;
 use deepdict_core::{Matrix, Real, Result, SparseCodes, Team, View, linalg, simd};
 use rayon::prelude::*;
-use std::borrow::Cow;
 
 /// Codes denser than one in this many are summed by matrix products.
 const DENSE_FROM: usize = 8;
 const DENSE_ROWS: usize = 2048;
+/// Values that repay waking another thread.
+const CLEARED_TOGETHER: usize = 1 << 18;
 
 /// `AᵀA` and `AᵀX`, for codes `A` of signals `X`. Sums over parts of the data simply add.
 #[derive(Clone)]
@@ -21,6 +22,13 @@ pub(crate) struct Statistics {
 impl Statistics {
     pub fn new(atoms: usize, features: usize) -> Self {
         Self { pairs: Matrix::zeros(atoms, atoms), targets: Matrix::zeros(atoms, features) }
+    }
+
+    /// Sets the sums to zero. Writing to fresh pages before reading them also halves their faults.
+    pub fn clear(&mut self) {
+        for sums in [&mut self.pairs, &mut self.targets] {
+            sums.values_mut().par_chunks_mut(CLEARED_TOGETHER).for_each(|part| part.fill(0.0));
+        }
     }
 
     /// Adds signals and their codes, each signal counting `weight` times.
@@ -38,13 +46,20 @@ impl Statistics {
         team.sum(self.targets.values_mut())
     }
 
-    /// The sums of all ranks, leaving this rank's as they are.
-    pub fn summed(&self, team: &dyn Team) -> Result<Cow<'_, Self>> {
-        let mut all = Cow::Borrowed(self);
-        if team.size() > 1 {
-            all.to_mut().sum(team)?;
+    /// Like [`Self::add`], for all ranks' shares of some signals.
+    pub fn add_shares<T: Real>(
+        &mut self,
+        own: View<T>,
+        codes: &SparseCodes<T>,
+        weight: f64,
+        team: &dyn Team,
+    ) -> Result<()> {
+        // Rank 0 alone brings the earlier sums, so that they count once.
+        if team.rank() > 0 {
+            self.clear();
         }
-        Ok(all)
+        self.add(own, codes, weight);
+        self.sum(team)
     }
 
     /// Each thread owns some atoms' rows and takes the signals in order, so the split is unseen.
@@ -110,17 +125,17 @@ impl Statistics {
     }
 
     /// `AᵀX − AᵀA·D`, the direction in which the error falls fastest.
-    fn descent(&self, atoms: &Matrix<f64>) -> Matrix<f64> {
+    pub fn descent(&self, atoms: &Matrix<f64>) -> Matrix<f64> {
         let mut descent = linalg::product(&self.pairs, atoms);
         let pairs = descent.values_mut().iter_mut().zip(self.targets.values());
         pairs.for_each(|(fitted, target)| *fitted = target - *fitted);
         descent
     }
 
-    /// `‖X‖² − ‖X − AD‖²`.
-    pub fn explained(&self, atoms: &Matrix<f64>) -> f64 {
+    /// `‖X‖² − ‖X − AD‖²`, given the atoms' [`Self::descent`].
+    pub fn explained(&self, atoms: &Matrix<f64>, descent: &Matrix<f64>) -> f64 {
         let along = |sums: &Matrix<f64>| linalg::dot(sums.values(), atoms.values());
-        along(&self.targets) + along(&self.descent(atoms))
+        along(&self.targets) + along(descent)
     }
 
     /// The `W` that minimises `‖X − AW‖² + ridge·‖W‖²`.
@@ -129,9 +144,14 @@ impl Statistics {
         linalg::solve_positive_definite(self.pairs.view(), self.targets.view())
     }
 
-    /// Moves the atoms to the least-squares solution, then into the constraint's set.
-    pub fn solve(mut self, atoms: &mut Matrix<f64>, constraint: Constraint) -> Result<()> {
-        let descent = self.descent(atoms);
+    /// Moves the atoms to the least-squares solution, then into the constraint's set, given their
+    /// [`Self::descent`]. It spoils the sums.
+    pub fn solve(
+        &mut self,
+        atoms: &mut Matrix<f64>,
+        descent: Matrix<f64>,
+        constraint: Constraint,
+    ) -> Result<()> {
         let largest = (0..atoms.rows()).map(|atom| self.pairs.row(atom)[atom]).fold(0.0, f64::max);
         if largest == 0.0 {
             return Ok(());
@@ -141,7 +161,8 @@ impl Statistics {
             let own = &mut self.pairs.row_mut(atom)[atom];
             *own += 1e-9 * *own + 1e-13 * largest;
         }
-        let mut moved = linalg::solve_positive_definite(self.pairs.view(), descent.view())?;
+        let mut moved = descent;
+        linalg::solve_in_place(&mut self.pairs, &mut moved)?;
         linalg::add_scaled(moved.values_mut(), 1.0, atoms.values());
         for atom in 0..atoms.rows() {
             if constraint.project(moved.row_mut(atom)) {

@@ -10,7 +10,11 @@ const NEGLIGIBLE: f64 = 1e-4;
 /// this far apart.
 const PASS_WINDOW: usize = 8;
 const PASSES: (usize, usize) = (20, 300);
-const BATCHES: (usize, usize) = (100, 6400);
+pub(crate) const BATCHES: (usize, usize) = (100, 6400);
+/// What the least batches of the default size show a small dictionary...
+const SIGNALS_FOR_AN_ATOM: usize = 200;
+/// ...and the passes after which a large one gains little more from the same signals.
+const PASSES_IN_BATCHES: usize = 8;
 /// Signals coded × atoms × features, beyond which a learner takes only its least iterations:
 /// some twenty seconds of pursuit on two cores.
 const MOST_WORK: f64 = 5e11;
@@ -30,6 +34,13 @@ pub enum Stop {
     Bound,
 }
 
+impl Stop {
+    /// Whether the objective has ended the run, and not a count.
+    pub(crate) fn is_early(self) -> bool {
+        matches!(self, Self::Converged | Self::Levelled)
+    }
+}
+
 impl fmt::Display for Stop {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
@@ -46,15 +57,22 @@ pub(crate) fn most_passes(work: f64) -> usize {
     ((MOST_WORK / work) as usize).clamp(PASSES.0, PASSES.1)
 }
 
+/// The least mini-batches of `size` by default. A large dictionary's batches do not grow with its
+/// atoms, so their number does.
+pub(crate) fn least_batches(atoms: usize, size: usize, signals: usize) -> usize {
+    let wanted = (SIGNALS_FOR_AN_ATOM * atoms).min(signals.saturating_mul(PASSES_IN_BATCHES));
+    wanted.div_ceil(size).max(BATCHES.0)
+}
+
 /// The most mini-batches by default, for this many signals × atoms × features in each.
-pub(crate) fn most_batches(work: f64) -> usize {
-    let affordable = ((MOST_WORK / work) as usize).clamp(BATCHES.0, BATCHES.1);
-    BATCHES.0 << (affordable / BATCHES.0).ilog2()
+pub(crate) fn most_batches(least: usize, work: f64) -> usize {
+    let affordable = ((MOST_WORK / work) as usize).min(BATCHES.1).max(least);
+    least << (affordable / least).ilog2()
 }
 
 /// The first number of mini-batches, from `done` on, at which online learning may stop.
-pub(crate) fn next_review(done: usize) -> usize {
-    BATCHES.0 * done.div_ceil(BATCHES.0).next_power_of_two()
+pub(crate) fn next_review(least: usize, done: usize) -> usize {
+    least * done.div_ceil(least).next_power_of_two()
 }
 
 /// Whether a measure of each pass has stopped falling.
@@ -91,8 +109,12 @@ mod tests {
     #[test]
     fn the_bound_falls_with_the_work_and_ends_on_a_review() {
         assert_eq!([1.0, 5e9, 1e15].map(most_passes), [300, 100, 20]);
-        assert_eq!([1.0, 1e9, 1e15].map(most_batches), [6400, 400, 100]);
-        assert_eq!([1, 100, 101, 401, 6400].map(next_review), [100, 100, 200, 800, 6400]);
+        assert_eq!([1.0, 1e9, 1e15].map(|work| most_batches(100, work)), [6400, 400, 100]);
+        assert_eq!([1.0, 1e15].map(|work| most_batches(300, work)), [4800, 300]);
+        assert_eq!(
+            [1, 100, 101, 401, 6400].map(|done| next_review(100, done)),
+            [100, 100, 200, 800, 6400]
+        );
     }
 
     #[test]

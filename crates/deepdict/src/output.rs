@@ -4,6 +4,8 @@ use crate::error::require;
 use crate::{Error, Real, Result};
 use deepdict_core::files;
 use deepdict_data::RowWriter;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// A matrix that went to a file.
@@ -36,11 +38,18 @@ pub fn check_model(output: &Path, inputs: &[&Path]) -> Result<()> {
     check(output, inputs)?;
     let holds_something = output.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
     require!(
-        !holds_something || deepdict_hierarchy::is_model_file(output)?,
+        !holds_something || deepdict_hierarchy::is_model_file(output)? || is_learning(output),
         "{} exists and is not a deepdict model, so it is kept; choose another name, or delete it",
         output.display()
     );
     Ok(())
+}
+
+/// Whether a file starts as a learner's checkpoint does.
+fn is_learning(file: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
+    read.is_ok() && deepdict_learners::is_checkpoint(&start)
 }
 
 /// The extension of `output` in lower case, which must be one of `known`.

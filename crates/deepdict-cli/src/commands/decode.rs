@@ -18,7 +18,7 @@ Examples:
 pub struct Decode {
     /// Signals × atoms codes, dense or sparse, as `encode` writes them
     codes: PathBuf,
-    /// Atoms, one in each row
+    /// Atoms, one in each row. A mean that is stored with them is added to the signals
     #[arg(long, value_name = "FILE")]
     dictionary: PathBuf,
     /// The .npy or .safetensors file for the signals

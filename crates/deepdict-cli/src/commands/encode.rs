@@ -21,7 +21,7 @@ Examples:
 pub struct Encode {
     /// Signals, one in each row: .npy, .npz, .safetensors, .csv, or a folder of shards
     signals: PathBuf,
-    /// Atoms, one in each row, of any length
+    /// Atoms, one in each row, of any length. A mean that is stored with them is taken from the signals
     #[arg(long, value_name = "FILE")]
     dictionary: PathBuf,
     /// Read NaN and empty cells in the signals as missing values, which the error leaves out

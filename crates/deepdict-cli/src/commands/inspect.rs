@@ -1,12 +1,13 @@
 //! `deepdict inspect`
 
+use crate::coder::CoderFlags;
 use crate::context::Context;
 use crate::data::{ModelAndData, PartFlag};
 use crate::drawing::draw;
 use crate::report::{Report, aligned, printable, timed};
-use anyhow::Result;
-use deepdict::Source;
+use anyhow::{Result, bail};
 use deepdict::hierarchy::{Greedy, Health, Model};
+use deepdict::{Source, signals};
 use serde_json::json;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -15,30 +16,52 @@ const EXAMPLES: &str = "\
 Examples:
   deepdict inspect model.safetensors
   deepdict inspect model.safetensors --data photos/ --limit 1000
-  deepdict inspect model.safetensors --output atoms/";
+  deepdict inspect model.safetensors --output atoms/
+  deepdict inspect atoms.safetensors --data test.npy --coder omp --nonzeros 32 --output atoms.csv";
 
-/// Show a model's layers, classes and atoms, and how its layers behave on data
+/// Show a model's layers or a dictionary's atoms, and how they behave on data
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_arg("part", |part| part.requires("data")))]
+#[command(
+    after_help = EXAMPLES,
+    mut_arg("part", |part| part.requires("data")),
+    mut_arg("coder", |coder| coder.required(false).requires("data").help("For a dictionary: how the data is coded"))
+)]
 pub struct Inspect {
-    /// A model, or a checkpoint
-    model: PathBuf,
-    /// Data on which to measure each layer's sparsity, dead atoms, condition number and energy kept
+    /// A model, a checkpoint of one, or a dictionary with one atom in each row
+    pub(super) model: PathBuf,
+    /// Data on which to measure each layer's sparsity, dead atoms, condition number and energy
+    /// kept; for a dictionary, each atom's frequency and the rows that use it most
     #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
+    pub(super) data: Option<PathBuf>,
     #[command(flatten)]
-    part: PartFlag,
+    pub(super) part: PartFlag,
     /// Use only this many samples
     #[arg(long, value_name = "N", requires = "data")]
-    limit: Option<NonZeroUsize>,
-    /// A folder for pictures of the atoms, and every layer's atoms as .npy
-    #[arg(long, short, value_name = "DIR")]
-    output: Option<PathBuf>,
+    pub(super) limit: Option<NonZeroUsize>,
+    /// For a dictionary: the rows to list for each atom [default: 5]
+    #[arg(long, value_name = "N", requires = "data")]
+    pub(super) top: Option<usize>,
+    /// For a dictionary: read NaN and empty cells in the data as missing values
+    #[arg(long, requires = "data")]
+    pub(super) missing: bool,
+    /// A folder for pictures of the atoms, and every layer's atoms as .npy; for a dictionary, a
+    /// .csv file with a line for each atom
+    #[arg(long, short, value_name = "PATH")]
+    pub(super) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) coder: Option<CoderFlags>,
 }
 
 impl Inspect {
     pub fn run(self, context: &Context) -> Result<Report> {
-        let Self { model: path, data, part, limit, output } = self;
+        if signals::Inspect::suits(&self.model) {
+            return self.run_on_dictionary(context);
+        }
+        let Self { model: path, data, part, limit, output, top, missing, coder } = self;
+        if coder.is_some() || top.is_some() || missing {
+            deepdict::Model::load(&path)?;
+            bail!("--coder, --top and --missing are for a dictionary, and this is a model");
+        }
         let (model, samples) = match data.clone() {
             None => (deepdict::Model::load(&path)?, None),
             Some(data) => {

@@ -1,20 +1,31 @@
 //! `deepdict learn`
 
+use super::checkpoints::{CheckpointFlags, advise};
 use crate::coder::CoderFlags;
 use crate::context::Context;
 use crate::data::{ColumnFlags, PartFlag};
 use crate::report::Report;
+use crate::stop::StopRequest;
 use anyhow::{Result, ensure};
-use deepdict::Learner;
 use deepdict::learners::{Method, Start, Stop};
 use deepdict::signals::{self, Learning};
+use deepdict::{Learner, Progress, Update};
 use deepdict_terminal::choice;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// How long a user may have to wait for Ctrl-C.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 const EXAMPLES: &str = "\
 Examples:
   deepdict learn patches.npy --method ksvd --atoms 256 --coder omp --nonzeros 8 --output atoms.npy
-  deepdict learn patches.npy --method online --start atoms.npy --coder elastic-net --l1 0.15 --output more.npy";
+  deepdict learn patches.npy --method online --start atoms.npy --coder elastic-net --l1 0.15 --output more.npy
+  deepdict learn shards/ --method online --atoms 65536 --coder omp --nonzeros 32 --centre --output atoms.safetensors
+
+A long run keeps a checkpoint beside the output until it ends. After Ctrl-C or a crash, give the same
+command with --resume: the atoms will be those that an unbroken run gives.";
 
 /// Learn a dictionary from signals
 #[derive(clap::Args)]
@@ -38,7 +49,7 @@ pub struct Learn {
     /// less than 1%, and at most 300 passes or 6400 mini-batches]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
-    /// For online: signals in a mini-batch [default: twice the atoms, and at least 256]
+    /// For online: signals in a mini-batch [default: twice the atoms, from 256 to 2048]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
     /// Never replace unused or duplicate atoms
@@ -50,11 +61,16 @@ pub struct Learn {
     /// Read NaN or an empty cell as a missing value, which counts in no residual and no sum
     #[arg(long)]
     missing: bool,
-    /// The .npy or .safetensors file for the atoms:
-    /// rows, of unit length unless codes sum to one, in the precision
-    /// of the signals
+    /// Take the signals' mean from them, and store it in the .safetensors output for encode and
+    /// decode to apply
+    #[arg(long, alias = "center")]
+    centre: bool,
+    /// The .npy or .safetensors file for the atoms: rows, of unit length unless codes sum to one,
+    /// in the precision of the signals
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    checkpoints: CheckpointFlags,
     #[command(flatten)]
     part: PartFlag,
     #[command(flatten)]
@@ -70,9 +86,13 @@ impl Learn {
         ensure!(online || self.batch.is_none(), "--batch applies only to --method online");
         let signals = self.columns.apply(self.part.apply(context.files(&self.signals)));
         let (atoms, start, team) = (self.atoms, self.start.clone(), context.team());
-        let learn = signals::Learn { method, coder, atoms, start, missing: self.missing, team };
+        let (missing, centre) = (self.missing, self.centre);
+        let checkpoints = Some(self.checkpoints.beside(&self.output));
+        let learn =
+            signals::Learn { method, coder, atoms, start, missing, centre, checkpoints, team };
         let adjust = |learner| self.adjust(learner, context);
-        let learning = learn.run(&signals, adjust, &self.output, &mut context.progress())?;
+        let learning = learn.run(&signals, adjust, &self.output, &mut stoppable(context));
+        let learning = learning.map_err(advise)?;
         Ok(self.report(learning, context))
     }
 
@@ -95,6 +115,9 @@ impl Learn {
     fn report(&self, learning: Learning, context: &Context) -> Report {
         let Learning { account, learned, quality, iterations_in_a_pass: pass, seconds, .. } =
             learning;
+        if let Some(failure) = learning.checkpoint_failure {
+            context.note(format!("warning: the last checkpoint was not written: {failure}"));
+        }
         context.note_omissions(&account);
         if learned.unconverged > 0 {
             let count = learned.unconverged;
@@ -123,6 +146,7 @@ impl Learn {
             .read("data", &account)
             .field("atoms", atoms)
             .field("features", features)
+            .field("centred", learning.mean.is_some())
             .field("iterations", done)
             .field("converged", matches!(learned.stop, Stop::Converged | Stop::Levelled))
             .field("stop", serde_json::json!(learned.stop))
@@ -130,5 +154,19 @@ impl Learn {
             .field("nonzeros", learned.nonzeros)
             .field("unconverged", learned.unconverged)
             .field("history", learned.history)
+    }
+}
+
+/// Shows progress, and lets a request to stop wait for the end of an iteration. Until iterations
+/// have proved short, it ends the process at once, which leaves the last checkpoint whole.
+fn stoppable(context: &Context) -> impl Progress {
+    let (mut bar, mut stop, mut last) = (context.progress(), None, Instant::now());
+    move |update: Update| {
+        if stop.is_none() && update.task == "learning" && last.elapsed() < LONGEST_WAIT {
+            stop = StopRequest::listen().ok();
+        }
+        last = Instant::now();
+        let asked = stop.as_ref().is_some_and(StopRequest::is_asked);
+        if asked { ControlFlow::Break(()) } else { bar.update(update) }
     }
 }

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod checkpoints;
 mod completions;
 mod decode;
 mod denoise;
@@ -8,6 +9,7 @@ mod evaluate;
 mod init;
 mod inpaint;
 mod inspect;
+mod inspect_atoms;
 mod knn;
 mod learn;
 mod predict;

@@ -1,14 +1,15 @@
 //! `deepdict train`
 
+use super::checkpoints::{CheckpointFlags, advise};
 use super::evaluate::balanced;
 use crate::context::Context;
 use crate::data::TrainingData;
 use crate::drawing::draw;
 use crate::report::{Report, percent};
-use crate::stop::{Interrupted, StopRequest};
-use anyhow::{Result, anyhow, ensure};
+use crate::stop::StopRequest;
+use anyhow::{Result, ensure};
 use deepdict::hierarchy::Method;
-use deepdict::{Checkpoints, Config, Dataset, Error, Evaluation, Event, Fit, Fitted, Measurement};
+use deepdict::{Config, Dataset, Evaluation, Event, Fit, Fitted, Measurement};
 use deepdict::{Model, Progress, Update, is_uneven, output};
 use serde_json::json;
 use std::cell::RefCell;
@@ -42,15 +43,8 @@ pub struct Train {
     /// The share of samples to hold out; 0 trains on all [default: the config's]
     #[arg(long, value_name = "SHARE")]
     validation: Option<f64>,
-    /// Go on from the output's checkpoint, if there is one
-    #[arg(long)]
-    resume: bool,
-    /// Start again, replacing the output's checkpoint
-    #[arg(long, conflicts_with = "resume")]
-    restart: bool,
-    /// Seconds between checkpoints
-    #[arg(long, value_name = "SECONDS", default_value_t = Checkpoints::DEFAULT_SECONDS)]
-    checkpoint_seconds: f64,
+    #[command(flatten)]
+    checkpoints: CheckpointFlags,
     #[command(flatten)]
     data: TrainingData,
 }
@@ -58,7 +52,8 @@ pub struct Train {
 impl Train {
     pub fn run(self, context: &Context) -> Result<Report> {
         let config = self.config()?;
-        let (checkpoints, picture) = (self.checkpoints(), Model::picture_path(&self.output));
+        let (checkpoints, picture) =
+            (self.checkpoints.beside(&self.output), Model::picture_path(&self.output));
         if context.leads() {
             output::check(&self.output, &[&self.config])?;
             output::check(&picture, &[])?;
@@ -92,15 +87,6 @@ impl Train {
         Ok(config)
     }
 
-    fn checkpoints(&self) -> Checkpoints {
-        let checkpoints = Checkpoints::beside(&self.output).every(self.checkpoint_seconds);
-        match (self.resume, self.restart) {
-            (true, _) => checkpoints.resume(),
-            (_, true) => checkpoints.restart(),
-            _ => checkpoints,
-        }
-    }
-
     /// Runs `fit`, and shows how it goes.
     fn watch(
         &self,
@@ -117,7 +103,7 @@ impl Train {
             Event::Started { training, held_out, resumed_at, steps } => {
                 // Until now there was nothing to save, and a signal could end the process at once.
                 stop.replace(StopRequest::listen().ok());
-                if self.resume && resumed_at.is_none() {
+                if self.checkpoints.resume && resumed_at.is_none() {
                     note("there is no checkpoint yet, so the run starts from the beginning".into());
                 }
                 let step = (resumed_at.unwrap_or(0) + 1).min(steps);
@@ -137,21 +123,6 @@ impl Train {
             let asked = stop.borrow().as_ref().is_some_and(StopRequest::is_asked);
             if asked { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
-    }
-}
-
-/// Adds the flag that goes on from an error.
-fn advise(error: Error) -> anyhow::Error {
-    match &error {
-        Error::Unfinished { .. } => {
-            anyhow!("{error}; add --resume to go on with it, or --restart to replace it")
-        }
-        Error::Interrupted { checkpoint } => {
-            let saved = checkpoint.display();
-            Interrupted(format!("saved {saved}. Add --resume to the command to go on")).into()
-        }
-        Error::NotSaved { .. } => anyhow!("{error}; when that is put right, add --resume to go on"),
-        _ => error.into(),
     }
 }
 

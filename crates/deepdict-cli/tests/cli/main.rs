@@ -1,5 +1,6 @@
 //! Tests of the `deepdict` command, in one binary.
 
+mod dictionaries;
 mod greedy;
 mod images;
 mod inspect;

@@ -63,3 +63,17 @@ fn windows_read_zeros_in_the_padding() {
     window.gather(&[1.0, 2.0, 3.0, 4.0], shape, 1, 0, &mut patch);
     assert_eq!(patch, [0.0, 3.0, 0.0, 0.0]);
 }
+
+#[test]
+fn a_large_system_is_solved_in_place() {
+    let generator = &mut random::stream(5, 0);
+    let tall: Matrix<f64> = random::gaussian(500, 401, generator);
+    let (mut matrix, truth) =
+        (linalg::product(tall.view().t(), &tall), random::gaussian(401, 67, generator));
+    let mut right = linalg::product(&matrix, &truth);
+    let mut indefinite = matrix.clone();
+    linalg::solve_in_place(&mut matrix, &mut right).unwrap();
+    assert!(right.values().iter().zip(truth.values()).all(|(a, b)| (a - b).abs() < 1e-9));
+    indefinite.row_mut(300)[300] = 0.0;
+    assert!(linalg::solve_in_place(&mut indefinite, &mut right).is_err());
+}

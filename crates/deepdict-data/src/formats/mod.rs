@@ -2,6 +2,7 @@
 
 pub mod amat;
 pub mod cifar;
+pub mod dictionary;
 pub mod elements;
 pub mod idx;
 pub mod image_reader;

@@ -58,7 +58,7 @@ pub(super) fn start_matrix<T>(
     path: &Path,
 ) -> io::Result<()> {
     match is_tensor_file(path) {
-        true => tensors::write_header(out, size_of::<T>(), shape),
+        true => tensors::write_header(out, size_of::<T>(), &[("x", &shape)]),
         false => write_header(out, 'f', size_of::<T>(), &shape),
     }
 }

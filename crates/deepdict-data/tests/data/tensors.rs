@@ -1,7 +1,9 @@
 //! `.safetensors` files, against the format's own library.
 
 use crate::*;
-use deepdict_data::{Matrix, Part, RowWriter, open, read_matrix, write_matrix};
+use deepdict_data::{
+    Matrix, Part, RowWriter, open, read_matrix, read_mean, write_dictionary, write_matrix,
+};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 /// A file of tensors that each have one row of two values.
@@ -60,4 +62,27 @@ fn written_matrices_follow_the_format() {
         (std::fs::read(streamed).unwrap(), read_matrix(whole).unwrap()),
         (bytes.clone(), matrix)
     );
+}
+
+#[test]
+fn a_dictionarys_mean_is_a_tensor_of_any_width_in_any_shard() {
+    let (folder, atoms) = (Folder::new(), Matrix::from_rows(&[[0.5f32, -3.0]]).unwrap());
+    let path = folder.path().join("d-1.safetensors");
+    write_dictionary(&path, atoms.view(), Some(&[1.5, -2.0])).unwrap();
+    let bytes = std::fs::read(&path).unwrap();
+    let mean = SafeTensors::deserialize(&bytes).unwrap().tensor("mean").unwrap();
+    assert_eq!(
+        (mean.shape(), mean.data()),
+        (&[2][..], &[1.5f32, -2.0].map(f32::to_le_bytes).concat()[..])
+    );
+    assert_eq!(read_matrix(&path).unwrap(), atoms);
+
+    let with_mean = |mean| file(&[("any", Dtype::U8, &[3, 4]), ("mean", Dtype::BF16, mean)]);
+    folder.put("d-2.safetensors", with_mean(&[0xc0, 0x3f, 0, 0xc0]));
+    assert_eq!(values(&open(folder.path(), Part::Train).unwrap()), [0.5, -3.0, 3.0, 4.0]);
+    assert_eq!(read_mean(folder.path(), 2).unwrap(), Some(vec![1.5, -2.0]));
+    assert_refused(read_mean(&path, 3), &["2 values"]);
+    folder.put("d-3.safetensors", with_mean(&[0; 4]));
+    assert_refused(read_mean(folder.path(), 2), &["d-3.safetensors", "differs"]);
+    assert_refused(read_mean(folder.put("nan.safetensors", with_mean(&[0xff; 4])), 2), &["NaN"]);
 }

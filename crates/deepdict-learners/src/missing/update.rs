@@ -34,6 +34,10 @@ impl Past {
         Self { targets: Matrix::zeros(atoms, features), weights: Matrix::zeros(atoms, features) }
     }
 
+    pub fn numbers(&mut self) -> [&mut [f64]; 2] {
+        [self.targets.values_mut(), self.weights.values_mut()]
+    }
+
     /// Drops an atom's past, once another has taken its place.
     pub fn forget(&mut self, atom: usize) {
         self.targets.row_mut(atom).fill(0.0);

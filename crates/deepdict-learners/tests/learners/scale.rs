@@ -12,7 +12,7 @@ use std::sync::{Arc, Barrier, Mutex};
 const CLASSES: usize = 32;
 
 /// Signals sorted by class, each along its class's own axis.
-struct Sorted {
+pub struct Sorted {
     rows: usize,
     columns: usize,
     /// From this row on, values are NaN.
@@ -21,7 +21,7 @@ struct Sorted {
 }
 
 impl Sorted {
-    fn new(rows: usize, columns: usize) -> Self {
+    pub fn new(rows: usize, columns: usize) -> Self {
         Self { rows, columns, spoiled: usize::MAX, reads: 0.into() }
     }
 }
@@ -107,7 +107,7 @@ impl Team for Rank {
     }
 }
 
-fn on_three_ranks<R: Send>(work: impl Fn(Arc<dyn Team>) -> R + Sync) -> Vec<R> {
+pub fn on_three_ranks<R: Send>(work: impl Fn(Arc<dyn Team>) -> R + Sync) -> Vec<R> {
     let shared = Arc::new((Barrier::new(3), Mutex::new(vec![Vec::new(); 3])));
     let run = |rank| crate::on_threads(1, || work(Arc::new(Rank(rank, shared.clone()))));
     std::thread::scope(|scope| {

@@ -4,14 +4,14 @@ use crate::error::require;
 use crate::{Error, Result, output};
 use std::path::{Path, PathBuf};
 
-/// The file in which a supervised run is kept until it ends.
+/// The file in which a supervised run, or a learner's, is kept until it ends.
 ///
-/// It is written at the start, from time to time, and when the run is cancelled. However often a
-/// run is resumed, it ends in the same model as an unbroken one.
+/// It is written from time to time and when the run is cancelled, and by a supervised run at the
+/// start too. However often a run is resumed, it ends in the same bytes as an unbroken one.
 #[derive(Clone, Debug)]
 pub struct Checkpoints {
-    pub(super) path: PathBuf,
-    pub(super) seconds_between: f64,
+    pub(crate) path: PathBuf,
+    pub(crate) seconds_between: f64,
     existing: Existing,
 }
 
@@ -64,11 +64,11 @@ impl Checkpoints {
     }
 
     /// The file, if the run is to go on from it.
-    pub(super) fn resumable(&self) -> Option<&Path> {
+    pub(crate) fn resumable(&self) -> Option<&Path> {
         (self.existing == Existing::Resume && self.path.exists()).then_some(&self.path)
     }
 
-    pub(super) fn check(
+    pub(crate) fn check(
         &self,
         writes: bool,
         inputs: &[&Path],

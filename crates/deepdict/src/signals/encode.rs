@@ -1,12 +1,13 @@
 //! From a file of signals to a file of codes.
 
-use super::{Quality, check_apart, dictionary, open_atoms, same_columns};
+use super::centre::centred;
+use super::{Atoms, Quality, check_apart};
 use crate::error::require;
 use crate::output::{self, Written};
 use crate::support::timed;
-use crate::{Account, AnyCoder, Coder, Coverage, Error, Files, Part, Progress, Real, Result, View};
+use crate::{Account, AnyCoder, Coder, Coverage, Error, Files, Progress, Real, Result, View};
 use deepdict_coders::Nan;
-use deepdict_data::{LabelUse, Recipe, RowWriter, Rows};
+use deepdict_data::{Recipe, RowWriter, Rows};
 use std::path::{Path, PathBuf};
 
 /// Codes files of signals, in memory that does not grow with them.
@@ -35,7 +36,8 @@ pub struct Encoding {
 }
 
 impl Encode {
-    /// Codes with `coder`, on a file with one atom in each row.
+    /// Codes with `coder`, on a file with one atom in each row. If the file holds a mean, that is
+    /// first taken from the signals.
     pub fn new(dictionary: impl Into<PathBuf>, coder: impl Coder) -> Self {
         Self { dictionary: dictionary.into(), coder: coder.into(), missing: false, residuals: None }
     }
@@ -67,24 +69,22 @@ impl Encode {
             require!(!output::is_same(residuals, output), "the codes and residuals need two files");
         }
         check_apart(signals, &[&self.dictionary])?;
-        let atoms = open_atoms(&self.dictionary, Recipe::default(), progress)?;
-        let recipe = same_columns(&atoms);
-        let rows = signals.rows(Part::Test, LabelUse::Ignored, recipe, self.missing, progress)?;
-        rows.check_width(&atoms)?;
-        let double = rows.is_double() || atoms.is_double();
+        let atoms = Atoms::open(&self.dictionary, Recipe::default(), progress)?;
+        let rows = atoms.signals(signals, self.missing, progress)?;
+        let double = rows.is_double() || atoms.rows.is_double();
         let run = if double { Self::run_in::<f64> } else { Self::run_in::<f32> };
-        run(self, signals, [rows, atoms], output, progress)
+        run(self, signals, (rows, atoms), output, progress)
     }
 
     fn run_in<T: Real>(
         &self,
         files: &Files,
-        [rows, atoms]: [Rows; 2],
+        (rows, atoms): (Rows, Atoms),
         output: &Path,
         progress: &mut dyn Progress,
     ) -> Result<Encoding> {
-        let (account, dictionary) = (rows.account(), dictionary::<T>(atoms)?);
-        let signals = rows.stream::<T>(files.memory_limit())?;
+        let (account, (dictionary, mean)) = (rows.account(), atoms.load::<T>()?);
+        let signals = centred(rows.stream::<T>(files.memory_limit())?, mean);
         let mut writer = output::rows(output, signals.rows())?;
         let residuals = self.residuals.as_ref().map(|path| RowWriter::dense(path, signals.rows()));
         let (mut residuals, mut coverage) = (residuals.transpose()?, Coverage::new(&dictionary));
@@ -117,7 +117,7 @@ impl Encode {
 }
 
 /// A coder knows a bad signal's row, but not its file.
-fn name_file(files: &Files, error: Error) -> Error {
+pub(super) fn name_file(files: &Files, error: Error) -> Error {
     use deepdict_core::Error::{NotFinite, Numerical};
     match error {
         Error::Core(NotFinite { .. } | Numerical(_)) => {

@@ -1,8 +1,14 @@
 //! From a file of signals to a file of atoms.
 
-use super::{Quality, check_apart, dictionary, open_atoms, same_columns};
+use super::centre::{centred, mean_of};
+use super::checkpoints::Keeper;
+use super::{Atoms, Quality, check_apart, same_columns};
+use crate::error::require;
 use crate::support::{agree, timed};
-use crate::{Account, AnyCoder, Coder, Coverage, Dictionary, Error, Files, Learner, Matrix, Part};
+use crate::{
+    Account, AnyCoder, Checkpoints, Coder, Coverage, Dictionary, Error, Files, Learner, Matrix,
+    Part,
+};
 use crate::{Progress, Real, Result, Team, output};
 use deepdict_core::Signals;
 use deepdict_data::{LabelUse, Recipe, Rows};
@@ -27,6 +33,11 @@ pub struct Learn {
     pub start: Option<PathBuf>,
     /// Whether NaN or an empty cell is a missing value, which counts in no residual and no sum.
     pub missing: bool,
+    /// Whether the signals' mean is taken from them, and stored with the atoms. A `start` that holds
+    /// a mean passes it on even without this.
+    pub centre: bool,
+    /// Where the run is kept until it ends, so that it can be resumed.
+    pub checkpoints: Option<Checkpoints>,
     /// Processes that all make this call. Only rank 0 writes.
     pub team: Arc<dyn Team>,
 }
@@ -39,6 +50,10 @@ pub struct Learning {
     pub account: Account,
     /// The atoms, and how they came about.
     pub learned: Learned<f64>,
+    /// What was taken from the signals, if they were centred.
+    pub mean: Option<Vec<f64>>,
+    /// Why the last checkpoint could not be written, if it could not.
+    pub checkpoint_failure: Option<String>,
     /// How well they stand for up to 10,000 of the signals. In a team only rank 0 has it.
     pub quality: Option<Quality>,
     /// The iterations in which each signal is coded once.
@@ -59,8 +74,13 @@ impl Learn {
     ) -> Result<Learning> {
         let start = self.start.as_deref();
         output::check_matrix_name(output, false)?;
-        if self.team.rank() == 0 {
-            output::check(output, &[&signals.paths(), start.as_slice()].concat())?;
+        let (inputs, leads) =
+            ([&signals.paths(), start.as_slice()].concat(), self.team.rank() == 0);
+        if leads {
+            output::check(output, &inputs)?;
+        }
+        if let Some(checkpoints) = &self.checkpoints {
+            checkpoints.check(leads, &inputs, &Some(output.into()))?;
         }
         check_apart(signals, start.as_slice())?;
         let rows = signals.rows(
@@ -71,11 +91,17 @@ impl Learn {
             progress,
         )?;
         let start = start.map(|path| {
-            let atoms = open_atoms(path, same_columns(&rows), progress)?;
-            atoms.check_width(&rows)?;
-            dictionary::<f64>(atoms)
+            let atoms = Atoms::open(path, same_columns(&rows), progress)?;
+            atoms.rows.check_width(&rows)?;
+            atoms.load::<f64>()
         });
-        let start = start.transpose()?;
+        let (start, mean) =
+            start.transpose()?.map_or((None, None), |(atoms, mean)| (Some(atoms), mean));
+        require!(
+            !(self.centre || mean.is_some()) || output::extension(output, &["safetensors"]).is_ok(),
+            "{} cannot hold the mean of centred signals; give an output that ends in .safetensors",
+            output.display()
+        );
         let atoms = self.atoms.or(start.as_ref().map(Dictionary::size));
         let atoms =
             atoms.ok_or_else(|| Error::Refused("give a number of atoms, or a start".into()))?;
@@ -83,44 +109,51 @@ impl Learn {
             adjust(Learner::with_method(self.method, atoms, self.coder)).missing(self.missing);
         let learner = start.into_iter().map(Start::Given).fold(learner, Learner::start);
         let run = if rows.is_double() { Self::run_in::<f64> } else { Self::run_in::<f32> };
-        run(
-            self,
-            &learner.in_team(self.team.clone()),
-            rows,
-            signals.memory_limit(),
-            output,
-            progress,
-        )
+        let learner = learner.in_team(self.team.clone());
+        run(self, &learner, (rows, signals.memory_limit()), mean, output, progress)
     }
 
     fn run_in<T: Real>(
         &self,
         learner: &Learner,
-        rows: Rows,
-        memory: usize,
+        (rows, memory): (Rows, usize),
+        mean: Option<Vec<f64>>,
         output: &Path,
         progress: &mut dyn Progress,
     ) -> Result<Learning> {
         let (account, signals) = (rows.account(), rows.stream::<T>(memory)?);
+        let mut keeper = Keeper::new(self.checkpoints.as_ref(), &*self.team)?;
         agree(&*self.team, "the bytes of signals", signals.bytes())?;
-        let (learned, seconds) = timed(|| learner.fit_from(&*signals, progress));
-        let (learned, mut quality) = (learned?, None);
+        let (mean, seconds) =
+            timed(|| if self.centre { mean_of(&*signals, progress).map(Some) } else { Ok(mean) });
+        let mean: Option<Vec<T>> = mean?.map(|mean| mean.into_iter().map(T::of).collect());
+        let signals = centred(signals, mean.clone());
+        let (learned, learning) = timed(|| learner.fit_resumably(&*signals, &mut keeper, progress));
+        let (learned, mut quality) = (learned.map_err(|error| keeper.explain(error))?, None);
         if self.team.rank() == 0 {
-            deepdict_data::write_matrix(output, learned.atoms())?;
-            quality = Some(self.measure(&learned, &*signals)?);
+            deepdict_data::write_dictionary(output, learned.atoms(), mean.as_deref())?;
+            keeper.remove()?;
+            quality = Some(self.measure(learner.coder(), &learned, &*signals)?);
         }
         let Learned { dictionary, history, stop, replaced, nonzeros, unconverged } = learned;
         let dictionary = dictionary.widened();
         Ok(Learning {
             account,
             learned: Learned { dictionary, history, stop, replaced, nonzeros, unconverged },
+            mean: mean.map(|mean| mean.into_iter().map(T::wide).collect()),
+            checkpoint_failure: keeper.failure.map(|error| error.to_string()),
             quality,
             iterations_in_a_pass: learner.iterations_in_a_pass(signals.rows()),
-            seconds,
+            seconds: seconds + learning - keeper.seconds_saving,
         })
     }
 
-    fn measure<T: Real>(&self, atoms: &Dictionary<T>, signals: &dyn Signals<T>) -> Result<Quality> {
+    fn measure<T: Real>(
+        &self,
+        coder: AnyCoder,
+        atoms: &Dictionary<T>,
+        signals: &dyn Signals<T>,
+    ) -> Result<Quality> {
         let (rows, columns) = (signals.rows(), signals.columns());
         let count = rows.min(MEASURED_RUNS * SIGNALS_IN_A_RUN);
         let mut sample = Matrix::try_zeros("a sample of the signals", count, columns)?;
@@ -128,7 +161,7 @@ impl Learn {
             signals.read(run * (rows / MEASURED_RUNS).max(SIGNALS_IN_A_RUN), out)?;
         }
         let mut coverage = Coverage::new(atoms);
-        let encoder = self.coder.prepare(atoms)?;
+        let encoder = coder.prepare(atoms)?;
         let codes =
             if self.missing { encoder.encode_missing(&sample) } else { encoder.encode(&sample) };
         coverage.add(&sample, &codes?.codes)?;
