@@ -96,19 +96,6 @@ impl<T: Real> Atoms<T> {
         );
     }
 
-    /// Takes a sum of scaled atoms off a row.
-    pub fn subtract(&self, atoms: &[u32], weights: &[T], row: &mut [T]) {
-        simd::vectorised(
-            #[inline(always)]
-            || {
-                for (&atom, &weight) in atoms.iter().zip(weights) {
-                    let weight = T::of(weight.wide() * self.scales[atom as usize]);
-                    linalg::add_scaled(row, -weight, self.given.atoms().row(atom as usize));
-                }
-            },
-        );
-    }
-
     fn columns(&self) -> &Columns<T> {
         let fill = |atom, row: &mut [T]| self.write(atom, row, None);
         cached(&self.columns, || Columns::new(self.count(), self.features(), &fill))
@@ -144,8 +131,8 @@ impl<T: Real> Atoms<T> {
         let part = Self::atoms_in_a_task(&self.given);
         let mut products = vec![T::zero(); self.count() * rows.rows()];
         products.par_chunks_mut(part * rows.rows()).enumerate().for_each(|(at, out)| {
-            let atom = |atom: usize| self.given.atoms().row(at * part + atom);
-            T::dispatch(Dots { atom, rows, out, stride: rows.rows() });
+            let atoms = self.given.atoms().slice(at * part..(at + 1) * part);
+            T::dispatch(Dots { atoms, rows, out, stride: rows.rows() });
         });
         for (row, out) in out.chunks_exact_mut(self.stride()).take(rows.rows()).enumerate() {
             out[self.count()..].fill(T::zero());

@@ -8,7 +8,8 @@ pub enum Gram {
     /// For a batch large enough to repay computing it.
     #[default]
     Auto,
-    /// For every batch without a mask, if it fits in 1 GiB. This suits a stream of tiny batches.
+    /// For every batch without a mask, if it fits in 1 GiB or an eighth of the memory.
+    /// This suits a stream of tiny batches.
     Always,
     /// Never: memory then grows only linearly with the number of atoms.
     Never,

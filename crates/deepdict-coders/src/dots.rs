@@ -4,20 +4,19 @@ use deepdict_core::simd::{Kernel, Lanes};
 use deepdict_core::{Real, View};
 
 /// Fills `out`, atoms × `stride`, reading each atom from memory once. Rows must fill a vector.
-pub(crate) struct Dots<'a, T, F> {
-    /// Gives the atom for a row of `out`.
-    pub atom: F,
+pub(crate) struct Dots<'a, T> {
+    pub atoms: View<'a, T>,
     pub rows: View<'a, T>,
     pub out: &'a mut [T],
     pub stride: usize,
 }
 
-impl<'b, T: Real, F: Fn(usize) -> &'b [T]> Kernel<T> for Dots<'_, T, F> {
+impl<T: Real> Kernel<T> for Dots<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let Self { atom, rows, out, stride } = self;
+        let Self { atoms, rows, out, stride } = self;
         // The features left over go in a last vector that overlaps the others, with zeros there.
         let mut tails = vec![T::zero(); rows.rows() * L::WIDTH];
         for (tail, row) in tails.chunks_exact_mut(L::WIDTH).zip(rows.iter()) {
@@ -26,8 +25,7 @@ impl<'b, T: Real, F: Fn(usize) -> &'b [T]> Kernel<T> for Dots<'_, T, F> {
         }
         let tails = L::vectors(&tails);
         for (group, out) in out.chunks_mut(4 * stride).enumerate() {
-            let count = out.len() / stride;
-            let atoms = [0, 1, 2, 3].map(|i| atom(4 * group + i.min(count - 1)));
+            let atoms = atoms.slice(4 * group..4 * group + 4);
             for first in (0..rows.rows()).step_by(3) {
                 let (some, tails, out) =
                     (rows.slice(first..first + 3), &tails[first..], &mut out[first..]);
@@ -41,11 +39,11 @@ impl<'b, T: Real, F: Fn(usize) -> &'b [T]> Kernel<T> for Dots<'_, T, F> {
     }
 }
 
-/// Multiplies four atoms by `R` rows. Their outputs start `stride` values apart, as far as `out` goes.
+/// Multiplies up to four atoms by `R` rows. Atoms' outputs start `stride` values apart.
 #[inline(always)]
 fn block<T: Real, L: Lanes<T>, const R: usize>(
     lanes: L,
-    atoms: [&[T]; 4],
+    atoms: View<T>,
     rows: View<T>,
     tails: &[L::Vector],
     out: &mut [T],
@@ -57,7 +55,7 @@ fn block<T: Real, L: Lanes<T>, const R: usize>(
         right[r] = &L::vectors(rows.row(r))[..whole];
     }
     for i in 0..4 {
-        let atom = atoms[i];
+        let atom = atoms.row(i.min(atoms.rows() - 1));
         left[i] = &L::vectors(atom)[..whole];
         for r in 0..R {
             sums[i][r] = lanes.mul(tails[r], L::vectors(&atom[last..])[0]);
@@ -72,7 +70,7 @@ fn block<T: Real, L: Lanes<T>, const R: usize>(
     }
     for i in 0..4 {
         for r in 0..R {
-            if i * stride < out.len() {
+            if i < atoms.rows() {
                 out[i * stride + r] = lanes.reduce_sum(sums[i][r]);
             }
         }

@@ -7,12 +7,17 @@
 use crate::atoms::{Atoms, FEW_ROWS};
 use crate::batch::{Batch, Gram};
 use crate::columns::ROWS_TOGETHER;
-use crate::pages::MAPPED_FROM;
 use crate::tile::Worker;
 use deepdict_core::Real;
+use std::sync::LazyLock;
 
-const MOST_GRAM_BYTES: usize = 1 << 30;
-/// A Gram matrix that is mapped comes as fresh pages, whose faults add this to each entry.
+/// Any machine may hold a Gram matrix of this size...
+const ORDINARY_GRAM_BYTES: usize = 1 << 30;
+/// ...and a larger one if its memory holds this many, which leaves room for other processes' own.
+const GRAMS_IN_MEMORY: u64 = 8;
+/// A larger Gram matrix comes as fresh pages from the system...
+const FRESH_PAGES_FROM: usize = 4 << 20;
+/// ...whose faults add this to each entry.
 const PAGE_FAULT_COST: usize = 150;
 /// Searching a product's result for the best atom.
 const SCAN_COST: usize = 30;
@@ -23,6 +28,13 @@ const WAITING_ROWS: usize = 2;
 /// So few signals share each pass over the atoms, which is itself shared among threads.
 pub(crate) const ONE_TILE: usize = 3;
 
+/// The machine's memory, or its container's. What is free would make results vary from run to run.
+static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+});
+
 impl<T: Real> Batch<'_, T> {
     /// The Gram matrix, if it is cheaper than `passes` products of each signal with the atoms.
     pub fn gram<'b>(&self, atoms: &'b Atoms<T>, passes: usize) -> Option<&'b [T]> {
@@ -30,8 +42,9 @@ impl<T: Real> Batch<'_, T> {
             Gram::Auto => repays_gram(atoms, self.place.among, passes),
             choice => choice == Gram::Always,
         };
-        let fits = atoms.stride() <= (MOST_GRAM_BYTES / size_of::<T>()).isqrt();
-        (wanted && fits && self.observed.is_none() && atoms.can_have_gram())
+        let bytes = atoms.stride().saturating_pow(2).saturating_mul(size_of::<T>());
+        let fits = || bytes <= ORDINARY_GRAM_BYTES || bytes as u64 <= *MEMORY / GRAMS_IN_MEMORY;
+        (wanted && fits() && self.observed.is_none() && atoms.can_have_gram())
             .then(|| &atoms.gram()[..])
     }
 
@@ -48,7 +61,7 @@ impl<T: Real> Batch<'_, T> {
 }
 
 fn repays_gram<T: Real>(atoms: &Atoms<T>, signals: usize, passes: usize) -> bool {
-    let fresh_pages = atoms.stride().pow(2) * size_of::<T>() > MAPPED_FROM;
+    let fresh_pages = atoms.stride().pow(2) * size_of::<T>() > FRESH_PAGES_FROM;
     let entry_cost = atoms.gram_cost() + if fresh_pages { PAGE_FAULT_COST } else { 0 };
     // Only the Gram matrix would make a few signals lay the atoms out.
     let (gram_rows, signals) = match signals < 2 * FEW_ROWS {

@@ -40,6 +40,7 @@ pub(crate) fn subtract<T, L: Lanes<T>>(
 }
 
 /// Finds the first of the highest positive scores in a run of vectors.
+#[derive(Clone, Copy)]
 pub(crate) struct Best<T, L: Lanes<T>> {
     lanes: L,
     scores: L::Vector,
@@ -62,6 +63,13 @@ impl<T: Real, L: Lanes<T>> Best<T, L> {
         self.atoms = lanes.select(lanes.greater(scores, self.scores), self.next, self.atoms);
         self.scores = lanes.max(scores, self.scores);
         self.next = lanes.add(self.next, lanes.splat(T::of(L::WIDTH as f64)));
+    }
+
+    /// The best atom that each lane has seen; the first of all where it has seen none.
+    #[inline(always)]
+    pub fn by_lane(&self) -> [usize; WIDEST] {
+        let atoms: &[T] = bytemuck::cast_slice(std::slice::from_ref(&self.atoms));
+        std::array::from_fn(|lane| atoms.get(lane).map_or(0, |atom| atom.wide() as u32 as usize))
     }
 
     /// The winner and its score.

@@ -1,6 +1,7 @@
 //! Orthogonal matching pursuit.
 
 mod direct;
+mod frame;
 mod gram;
 mod nonnegative;
 mod pursuit;

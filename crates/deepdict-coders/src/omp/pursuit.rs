@@ -251,40 +251,19 @@ impl<T: Real> Pursuit<T> {
     /// Whether the codes leave a residual within the bound, or of the size of rounding errors.
     #[inline(always)]
     fn fits(&self, atoms: &Atoms<T>, tile: &Tile<T>) -> bool {
-        self.is_small(self.subtract(&self.coordinates, atoms, tile, &mut Vec::new()))
+        let mut residual = tile.signals().row(self.signal).to_vec();
+        for (&atom, &code) in self.atoms.iter().zip(&self.coordinates) {
+            let code = T::of(code.wide() * atoms.scales[atom as usize]);
+            linalg::add_scaled(&mut residual, -code, atoms.given.atoms().row(atom as usize));
+        }
+        keep_observed(&mut residual, tile.observed(self.signal));
+        self.is_small(linalg::dot(&residual, &residual).wide())
     }
 
+    /// Whether a residual of this squared length leaves nothing to fit.
     #[inline(always)]
-    fn is_small(&self, square: f64) -> bool {
+    pub fn is_small(&self, square: f64) -> bool {
         square <= self.bound.max(2.0 * NEGLIGIBLE_ENERGY * self.energy)
-    }
-
-    /// Writes the residual so far, and gives its length unless nothing is left to fit.
-    pub fn residual(&mut self, atoms: &Atoms<T>, tile: &Tile<T>, out: &mut Vec<T>) -> Option<f64> {
-        self.fit.clone_from(&self.coordinates);
-        back_substitute(&self.factor, &mut self.fit);
-        let square = self.subtract(&self.fit, atoms, tile, out);
-        (!self.is_small(square)).then(|| square.sqrt())
-    }
-
-    /// Writes the last orthonormal direction of the chosen atoms, up to its sign.
-    pub fn newest_direction(&mut self, atoms: &Atoms<T>, out: &mut Vec<T>) {
-        self.fit.clear();
-        self.fit.resize(self.len() - 1, T::zero());
-        self.fit.push(T::one());
-        back_substitute(&self.factor, &mut self.fit);
-        out.clear();
-        out.resize(atoms.features(), T::zero());
-        atoms.subtract(&self.atoms, &self.fit, out);
-    }
-
-    /// Writes what `codes` of the chosen atoms leave of the signal, and gives its squared length.
-    #[inline(always)]
-    fn subtract(&self, codes: &[T], atoms: &Atoms<T>, tile: &Tile<T>, out: &mut Vec<T>) -> f64 {
-        tile.signals().row(self.signal).clone_into(out);
-        atoms.subtract(&self.atoms, codes, out);
-        keep_observed(out, tile.observed(self.signal));
-        linalg::dot(out, out).wide()
     }
 
     /// Starts a search for the next atom.
@@ -318,7 +297,7 @@ fn factor_row<T>(factor: &[T], step: usize) -> &[T] {
 /// Turns coordinates along the orthogonalised atoms into weights of the atoms, and returns the
 /// sum of their squares.
 #[inline(always)]
-fn back_substitute<T: Real>(factor: &[T], values: &mut [T]) -> T {
+pub(super) fn back_substitute<T: Real>(factor: &[T], values: &mut [T]) -> T {
     let mut square = T::zero();
     for step in (0..values.len()).rev() {
         let row = factor_row(factor, step);

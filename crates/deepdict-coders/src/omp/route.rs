@@ -20,7 +20,7 @@ const SCREENED_SIGNALS: usize = 32;
 const SCREENED_FEATURES: usize = 128;
 const SCREENED_VALUES: usize = 1 << 21;
 /// A step of exact screening over its products alone, as timed on 24,576 atoms of 768 features.
-const SCREENING_OVERHEAD: f64 = 1.4;
+const SCREENING_OVERHEAD: f64 = 1.5;
 /// What the signals of a tile may hold.
 const TILE_BYTES: usize = 128 << 20;
 

@@ -9,6 +9,7 @@ use deepdict_core::simd::Lanes;
 const LEAST_SQUARE_F32: f64 = 1e-6;
 
 /// A search for the highest squared correlation, less rounding noise, over a squared length.
+#[derive(Clone, Copy)]
 pub(super) struct Search<T, L: Lanes<T>> {
     pub lanes: L,
     pub best: Best<T, L>,

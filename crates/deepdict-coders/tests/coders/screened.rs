@@ -45,6 +45,25 @@ fn a_large_batch_gets_the_atoms_that_its_halves_do() {
 }
 
 #[test]
+fn guessed_steps_pick_what_single_ones_do() {
+    // With the Gram matrix of so many atoms, pursuit guesses. Without it, it never does.
+    for (seed, coherence) in [(0, 0.0), (1, 2.0)] {
+        let (atoms, signals) = (uneven(3100, 48, coherence, seed), rows(60, 48, 0.5, seed + 100));
+        for coder in [Omp::nonzeros(20), Omp::max_residual(0.05)] {
+            for coder in RULES.map(|rule| coder.rule(rule)) {
+                let guessed =
+                    Path { single: true, gram: Gram::Always }.encode(coder, &atoms, &signals);
+                let plain = PATHS[1].encode(coder, &atoms, &signals);
+                let pairs = guessed.view().iter().zip(plain.view().iter());
+                // Rounding may tip one near tie.
+                let unlike = pairs.filter(|(found, expected)| distance(found, expected) > 1e-3);
+                assert!(unlike.count() <= 1, "{coherence} {coder:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_shortlist_fits_its_atoms_exactly_and_loses_little() {
     for (seed, (count, features, steps)) in
         (0..).zip([(1100, 17, 3), (3001, 130, 21), (1500, 70, 40)])

@@ -12,7 +12,7 @@ use deepdict_core::{Real, Result};
 /// Measuring an atom costs about as much as this many atoms do in a product.
 const MEASURING_COST: usize = 32;
 
-pub(in crate::omp) struct Certain<'a, T> {
+pub(in crate::omp) struct Certain<'a, T: Real> {
     signals: Signals<'a, T>,
     contenders: Contenders,
     /// Each signal's newest orthonormal direction.
@@ -30,11 +30,11 @@ impl<'a, T: Real> Certain<'a, T> {
     }
 
     /// The first of a signal's best atoms, unless too many contend or one is nearly dependent.
-    fn best(&mut self, tile: &Tile<T>, signal: usize) -> Option<u32> {
-        let Signals { coder, atoms, pursuits, states, refit, .. } = &mut self.signals;
-        let (pursuit, list) = (&pursuits[signal], &mut self.contenders.lists[signal]);
-        let State::Searching(length) = states[signal] else { return None };
-        list.retain(|(_, atom)| !pursuit.atoms().contains(atom));
+    fn best(&mut self, signal: usize) -> Result<Option<u32>> {
+        let Signals { coder, atoms, fits, states, refit, .. } = &mut self.signals;
+        let (fit, list) = (&mut fits[signal], &mut self.contenders.lists[signal]);
+        let State::Searching(length) = states[signal] else { return Ok(None) };
+        list.retain(|(_, atom)| !fit.pursuit.atoms().contains(atom));
         list.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let (mut best, mut best_score) = (None, 0.0);
         for (at, some) in list.chunks(WIDEST).enumerate() {
@@ -42,18 +42,18 @@ impl<'a, T: Real> Certain<'a, T> {
                 break;
             }
             if at * WIDEST * MEASURING_COST > atoms.count() {
-                return None;
+                return Ok(None);
             }
             let some = Vec::from_iter(some.iter().map(|&(_, atom)| atom));
-            let frame = refit.measure(pursuit, &some, atoms, tile.signals().row(signal));
+            let frame = refit.measure(fit, &some, atoms)?;
             for (lane, &atom) in some.iter().enumerate() {
                 let (correlation, pivot) = (frame.correlations[lane], frame.squares[lane]);
                 let divisor = if coder.rule == Rule::ErrorReduction { pivot } else { T::one() };
-                if !pursuit.would_take(correlation, T::one()) {
+                if !fit.pursuit.would_take(correlation, T::one()) {
                     continue;
                 }
-                if !pursuit.would_take(correlation, divisor) {
-                    return None;
+                if !fit.pursuit.would_take(correlation, divisor) {
+                    return Ok(None);
                 }
                 let score = (correlation.wide() / length).powi(2) / divisor.wide();
                 if score > best_score || (score == best_score && Some(atom) < best) {
@@ -61,7 +61,7 @@ impl<'a, T: Real> Certain<'a, T> {
                 }
             }
         }
-        best
+        Ok(best)
     }
 }
 
@@ -75,12 +75,10 @@ impl<T: Real> Worker<T> for Certain<'_, T> {
             self.contenders.list(atoms.bytes(), &self.signals.residuals, directions, &searching);
             spanned = self.signals.coder.rule == Rule::ErrorReduction;
             for signal in searching {
-                let mut picks = Vec::from_iter(self.best(tile, signal));
-                self.signals.advance(tile, signal, &mut picks);
-                let Signals { pursuits, states, row, .. } = &mut self.signals;
-                if spanned && matches!(states[signal], State::Searching(_)) {
-                    pursuits[signal].newest_direction(atoms, row);
-                    self.directions.set(signal, row, 1.0);
+                let mut picks = Vec::from_iter(self.best(signal)?);
+                self.signals.advance(signal, &mut picks)?;
+                if spanned && matches!(self.signals.states[signal], State::Searching(_)) {
+                    self.directions.set(signal, self.signals.newest_direction(signal), 1.0);
                 }
             }
         }

@@ -20,8 +20,7 @@ pub(super) type Listed = (u32, u32);
 pub(super) struct Likely {
     panels: Panels,
     groups: Groups,
-    /// One for each of the rows last listed.
-    pub lists: Vec<Vec<Listed>>,
+    lists: Vec<Vec<Listed>>,
 }
 
 /// Vectors of residuals × groups × lanes: each group's best score, and which atom has it.
@@ -38,10 +37,18 @@ impl Likely {
         Self { panels: Panels::new(rows, atoms.width), groups, lists: vec![Vec::new(); rows] }
     }
 
-    /// Makes lists of about these `lengths` for the listed residuals.
-    pub fn list(&mut self, atoms: &ByteRows, residuals: (&ByteRows, &[usize]), lengths: &[usize]) {
-        self.groups.scores[..lengths.len().next_multiple_of(WIDEST) * GROUPS].fill(0.0);
-        int8::dispatch(Call { likely: self, atoms, residuals, lengths });
+    /// A list of about this `length` for each of the listed residuals.
+    pub fn list(
+        &mut self,
+        atoms: &ByteRows,
+        residuals: (&ByteRows, &[usize]),
+        length: usize,
+    ) -> &[Vec<Listed>] {
+        let (count, length) =
+            (residuals.1.len(), length.next_multiple_of(WIDEST).min(LONGEST_LIST));
+        self.groups.scores[..count.next_multiple_of(WIDEST) * GROUPS].fill(0.0);
+        int8::dispatch(Call { likely: self, atoms, residuals, length });
+        &self.lists[..count]
     }
 }
 
@@ -49,7 +56,7 @@ struct Call<'a> {
     likely: &'a mut Likely,
     atoms: &'a ByteRows,
     residuals: (&'a ByteRows, &'a [usize]),
-    lengths: &'a [usize],
+    length: usize,
 }
 
 impl ByteKernel for Call<'_> {
@@ -57,9 +64,8 @@ impl ByteKernel for Call<'_> {
     fn run<L: ByteLanes>(self, lanes: L) {
         let Likely { panels, groups, lists } = self.likely;
         panels.multiply(lanes, self.atoms, self.residuals, groups);
-        let vectors = self.lengths.chunks(L::WIDTH).zip(lists.chunks_mut(L::WIDTH));
-        for (vector, (lengths, lists)) in vectors.enumerate() {
-            groups.draw(lanes, vector, lengths, lists);
+        for (vector, lists) in lists[..self.residuals.1.len()].chunks_mut(L::WIDTH).enumerate() {
+            groups.draw(lanes, vector, self.length, lists);
         }
     }
 }
@@ -83,37 +89,31 @@ impl Groups {
         &self,
         lanes: L,
         vector: usize,
-        lengths: &[usize],
+        length: usize,
         lists: &mut [Vec<Listed>],
     ) {
         let [scores, winners] = [&self.scores, &self.winners]
             .map(|all| &all[vector * GROUPS * L::WIDTH..][..GROUPS * L::WIDTH]);
-        let mut rounded = [0.0; WIDEST];
-        for (lane, length) in lengths.iter().enumerate() {
-            rounded[lane] = length.next_multiple_of(WIDEST).min(LONGEST_LIST) as f32;
-            lists[lane].clear();
-        }
-        let floors = floors(lanes, L::vectors(scores), L::vectors(&rounded)[0]);
+        lists.iter_mut().for_each(Vec::clear);
+        let floors = floors(lanes, L::vectors(scores), length);
         for (group, &some) in L::vectors(scores).iter().enumerate() {
-            for lane in ones(lanes.bits(lanes.greater(some, floors)) & ((1 << lengths.len()) - 1)) {
+            for lane in ones(lanes.bits(lanes.greater(some, floors)) & ((1 << lists.len()) - 1)) {
                 let at = group * L::WIDTH + lane;
                 lists[lane].push((scores[at].to_bits(), winners[at] as u32));
             }
         }
-        for (list, length) in lists[..lengths.len()].iter_mut().zip(rounded.map(|it| it as usize)) {
-            if list.len() > length {
-                list.select_nth_unstable_by_key(length, |&(score, atom)| (!score, atom));
-                list.truncate(length);
-            }
+        for list in lists.iter_mut().filter(|list| list.len() > length) {
+            list.select_nth_unstable_by_key(length, |&(score, atom)| (!score, atom));
+            list.truncate(length);
         }
     }
 }
 
-/// In each lane, a level that about `lengths` of the scores pass, and not many fewer.
+/// In each lane, a level that about `length` of the scores pass, and not many fewer.
 #[inline(always)]
-fn floors<L: ByteLanes>(lanes: L, scores: &[L::Vector], lengths: L::Vector) -> L::Vector {
+fn floors<L: ByteLanes>(lanes: L, scores: &[L::Vector], length: usize) -> L::Vector {
     // Aiming a little short spares most lists a selection.
-    let enough = lanes.mul(lengths, lanes.splat(0.9));
+    let enough = lanes.splat(0.9 * length as f32);
     let (mut low, mut high, one) = (lanes.zero(), lanes.zero(), lanes.splat(1.0));
     for &some in scores {
         high = lanes.max(high, some);

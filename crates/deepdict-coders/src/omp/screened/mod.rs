@@ -6,7 +6,6 @@
 
 mod certain;
 mod contenders;
-mod frame;
 mod gathered;
 mod likely;
 mod picks;

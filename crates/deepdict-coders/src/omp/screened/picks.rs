@@ -1,12 +1,12 @@
 //! A few steps of pursuit among the listed atoms, in bytes.
 
-use super::frame::Frame;
 use super::gathered::Gathered;
 use super::likely::Listed;
+use super::refit::Fit;
 use crate::bytes::ByteRows;
-use crate::omp::pursuit::Pursuit;
-use crate::omp::{Omp, Rule};
-use crate::scan::Best;
+use crate::omp::Omp;
+use crate::omp::frame::Frame;
+use crate::scan::WIDEST;
 use bytemuck::cast_slice;
 use deepdict_core::simd::int8::{self, ByteKernel, ByteLanes};
 use deepdict_core::{Real, View};
@@ -15,8 +15,11 @@ use deepdict_core::{Real, View};
 /// average. So a smaller correlation, or squared distance from the chosen atoms, may be nothing.
 const LEAST_VISIBLE: f32 = 0.01;
 
-/// With less of its energy left, the residual has turned too far from the one that the list is for.
-const STALE_BELOW: f32 = 0.5;
+/// A list is stale once its best atom takes a smaller share of the residual than this many times
+/// what its weakest did at first. In a new list, that ratio is near 2.5. Chosen with the list's length.
+const STALE_BELOW: f32 = 1.55;
+/// The last few atoms do not repay a new list as soon.
+const LAST_FEW: usize = 2;
 
 /// What one signal brings to a round.
 pub(super) struct Round<'a, T> {
@@ -29,8 +32,9 @@ pub(super) struct Round<'a, T> {
     pub next_list: &'a [Listed],
     /// A row of unit length.
     pub residual: (&'a ByteRows, usize),
-    pub pursuit: &'a Pursuit<T>,
-    pub picks: usize,
+    pub fit: &'a Fit<T>,
+    /// The atoms that the signal may still take.
+    pub left: usize,
 }
 
 #[derive(Default)]
@@ -62,10 +66,9 @@ impl<T: Real> ByteKernel for Call<'_, T> {
     #[inline(always)]
     fn run<L: ByteLanes>(self, lanes: L) {
         let Picker { frame, products, factor, picks } = self.picker;
-        let Round { coder, given, atoms, list, next_list, residual, pursuit, picks: wanted } =
-            self.round;
-        let chosen = pursuit.atoms();
-        let refitted = chosen.iter().map(|&atom| cast_slice(given.row(atom as usize)));
+        let Round { coder, given, atoms, list, next_list, residual, fit, left } = self.round;
+        let (pursuit, chosen, wanted) = (&fit.pursuit, fit.pursuit.atoms(), left.min(WIDEST));
+        let refitted = [cast_slice(fit.rows())].into_iter();
         let next = next_list.iter().map(|&(_, atom)| cast_slice(atoms.row(atom as usize)));
         let mut listed = Gathered::<L>::new(atoms, list, refitted.chain(next));
         let width = listed.width();
@@ -95,16 +98,16 @@ impl<T: Real> ByteKernel for Call<'_, T> {
         }
         let sizes = frame.correlations[..list.len()].iter().map(|correlation| correlation.abs());
         let (weakest, mut remaining) = (sizes.fold(1.0, f32::min), 1.0);
-        while let Some(lane) = best(lanes, frame, coder) {
-            // A new list would be full of atoms that take a larger share of what remains.
+        while let Some(lane) = frame.best(lanes, coder, (LEAST_VISIBLE, LEAST_VISIBLE)) {
             let gain = frame.correlations[lane].powi(2) / frame.squares[lane];
-            if !picks.is_empty() && gain < weakest * weakest * remaining {
+            let ratio = if left - picks.len() > LAST_FEW { STALE_BELOW } else { 1.0 };
+            if !picks.is_empty() && gain < ratio * weakest * weakest * remaining {
                 break;
             }
             remaining -= gain;
             picks.push(list[lane].1);
             listed.ask_first_for(cast_slice(given.row(list[lane].1 as usize)));
-            if picks.len() == wanted || remaining < STALE_BELOW {
+            if picks.len() == wanted {
                 break;
             }
             let inverse = frame.squares[lane].sqrt().recip();
@@ -114,21 +117,4 @@ impl<T: Real> ByteKernel for Call<'_, T> {
             frame.add(lanes, products, factor, frame.correlations[lane] * inverse);
         }
     }
-}
-
-/// The lane of the atom that the coder's rule prefers.
-#[inline(always)]
-fn best<L: ByteLanes>(lanes: L, frame: &Frame<f32>, coder: &Omp) -> Option<usize> {
-    let (mut best, least) = (Best::new(lanes), lanes.splat(LEAST_VISIBLE));
-    for (&signed, &square) in L::vectors(&frame.correlations).iter().zip(L::vectors(&frame.squares))
-    {
-        let correlation = if coder.nonnegative { signed } else { lanes.abs(signed) };
-        let score = match coder.rule {
-            Rule::Correlation => correlation,
-            Rule::ErrorReduction => lanes.div(lanes.mul(correlation, correlation), square),
-        };
-        let visible = lanes.greater(lanes.min(correlation, square), least);
-        best.offer(lanes.select(visible, score, lanes.zero()));
-    }
-    best.finish().map(|(lane, _)| lane)
 }

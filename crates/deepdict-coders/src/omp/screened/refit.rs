@@ -1,85 +1,110 @@
 //! Adds picked atoms to a pursuit, in full precision.
 
-use super::frame::Frame;
 use crate::atoms::Atoms;
 use crate::dots::Dots;
+use crate::omp::frame::Frame;
 use crate::omp::pursuit::Pursuit;
-use crate::scan::WIDEST;
-use deepdict_core::simd::{self, Kernel, Lanes};
-use deepdict_core::{Matrix, Real};
+use crate::scan::{WIDEST, combine};
+use deepdict_core::simd::{self, Aligned, Kernel, Lanes};
+use deepdict_core::{Real, Result, View};
 
-pub(super) struct Refit<T> {
+/// A signal's pursuit, with its own copy of what each refit reads.
+pub(super) struct Fit<T> {
+    pub pursuit: Pursuit<T>,
+    /// The signal, the chosen atoms at unit length, and then any picks, padded to whole vectors.
+    rows: Aligned<T>,
+    span: usize,
+}
+
+impl<T: Real> Fit<T> {
+    pub fn new(features: usize) -> Self {
+        let span = features.next_multiple_of(WIDEST);
+        Self { pursuit: Pursuit::default(), rows: simd::zeros(span), span }
+    }
+
+    pub fn set_signal(&mut self, signal: &[T]) {
+        self.rows[..signal.len()].copy_from_slice(signal);
+    }
+
+    /// The signal and the chosen atoms.
+    pub fn rows(&self) -> &[T] {
+        &self.rows[..(1 + self.pursuit.len()) * self.span]
+    }
+
+    /// Writes the sum of [`Self::rows`] with these weights.
+    pub fn combine(&self, weights: &[T], out: &mut Aligned<T>) {
+        struct Combine<'a, T>(&'a mut [T], &'a [T], &'a [T]);
+        impl<T: Real> Kernel<T> for Combine<'_, T> {
+            type Output = ();
+
+            #[inline(always)]
+            fn run<L: Lanes<T>>(self, lanes: L) {
+                let Self(out, weights, rows) = self;
+                combine(lanes, out, weights, rows, out.len());
+            }
+        }
+        out.resize(self.span, T::zero());
+        T::dispatch(Combine(out, weights, self.rows()));
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Refit<T: Real> {
     frame: Frame<T>,
-    /// The atoms being added, at unit length.
-    added: Matrix<T>,
-    /// Their products with the signal, the chosen atoms and themselves.
+    /// The products of each of a fit's rows with its picks.
     products: Vec<[T; WIDEST]>,
 }
 
 impl<T: Real> Refit<T> {
-    pub fn new(features: usize) -> Self {
-        let added = Matrix::zeros(WIDEST, features);
-        Self { frame: Frame::default(), added, products: Vec::new() }
-    }
-
     /// Adds those of the `picks` that lower the error, and says whether the pursuit wants more.
     pub fn extend(
         &mut self,
-        pursuit: &mut Pursuit<T>,
+        fit: &mut Fit<T>,
         picks: &mut Vec<u32>,
         atoms: &Atoms<T>,
-        signal: &[T],
-    ) -> bool {
+    ) -> Result<bool> {
         while !picks.is_empty() {
             let some = &picks[..picks.len().min(WIDEST)];
-            self.measure(pursuit, some, atoms, signal);
-            let Some(taken) = T::dispatch(Add { refit: self, pursuit, picks: some }) else {
-                return false;
+            self.measure(fit, some, atoms)?;
+            let Some(taken) = T::dispatch(Add { refit: self, fit, picks: some }) else {
+                return Ok(false);
             };
             picks.drain(..taken);
-            if std::mem::take(&mut pursuit.restarted) {
-                picks.splice(..0, pursuit.kept().iter().copied());
+            if std::mem::take(&mut fit.pursuit.restarted) {
+                picks.splice(..0, fit.pursuit.kept().iter().copied());
             }
         }
-        true
+        Ok(true)
     }
 
     /// The frame of up to [`WIDEST`] atoms.
     pub fn measure(
         &mut self,
-        pursuit: &Pursuit<T>,
+        fit: &mut Fit<T>,
         picks: &[u32],
         atoms: &Atoms<T>,
-        signal: &[T],
-    ) -> &Frame<T> {
-        let chosen = pursuit.atoms();
+    ) -> Result<&Frame<T>> {
+        let (first, span) = (1 + fit.pursuit.len(), fit.span);
+        let count = first + picks.len();
+        fit.rows.resize(fit.rows.len().max(count * span), T::zero());
         for (at, &atom) in picks.iter().enumerate() {
             if let Some(&next) = picks.get(at + 1) {
                 simd::prefetch_all(atoms.given.atoms().row(next as usize));
             }
-            atoms.write(atom as usize, self.added.row_mut(at), None);
+            atoms.write(atom as usize, &mut fit.rows[(first + at) * span..][..span], None);
         }
-        let added = self.added.view().slice(0..picks.len());
-        let row = |at: usize| match at.checked_sub(1) {
-            None => signal,
-            Some(at) if at < chosen.len() => atoms.given.atoms().row(chosen[at] as usize),
-            Some(at) => added.row(at - chosen.len()),
-        };
+        let all = View::new(count, span, &fit.rows[..count * span])?;
         self.products.clear();
-        self.products.resize(1 + chosen.len() + picks.len(), [T::zero(); WIDEST]);
+        self.products.resize(count, [T::zero(); WIDEST]);
         let out = self.products.as_flattened_mut();
-        T::dispatch(Dots { atom: row, rows: added, out, stride: WIDEST });
-        for (products, &atom) in self.products[1..].iter_mut().zip(chosen) {
-            let scale = T::of(atoms.scales[atom as usize]);
-            *products = products.map(|product| product * scale);
-        }
-        T::dispatch(Project { refit: self, pursuit });
-        &self.frame
+        T::dispatch(Dots { atoms: all, rows: all.slice(first..count), out, stride: WIDEST });
+        T::dispatch(Project { refit: self, pursuit: &fit.pursuit });
+        Ok(&self.frame)
     }
 }
 
 /// Starts the frame, and adds the directions of the chosen atoms to it.
-struct Project<'a, T> {
+struct Project<'a, T: Real> {
     refit: &'a mut Refit<T>,
     pursuit: &'a Pursuit<T>,
 }
@@ -89,7 +114,7 @@ impl<T: Real> Kernel<T> for Project<'_, T> {
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let Refit { frame, products, .. } = self.refit;
+        let Refit { frame, products } = self.refit;
         frame.start(&products[0], products.len());
         for step in 0..self.pursuit.len() {
             let (factor, coordinate) = self.pursuit.step(step);
@@ -99,9 +124,9 @@ impl<T: Real> Kernel<T> for Project<'_, T> {
 }
 
 /// Gives the number of picks that it has dealt with, unless the pursuit has ended.
-struct Add<'a, T> {
+struct Add<'a, T: Real> {
     refit: &'a mut Refit<T>,
-    pursuit: &'a mut Pursuit<T>,
+    fit: &'a mut Fit<T>,
     picks: &'a [u32],
 }
 
@@ -110,9 +135,10 @@ impl<T: Real> Kernel<T> for Add<'_, T> {
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) -> Option<usize> {
-        let Self { refit: Refit { frame, products, .. }, pursuit, picks } = self;
-        let of_picks = &products[1 + pursuit.len()..];
-        for (lane, (&atom, products)) in picks.iter().zip(of_picks).enumerate() {
+        let Self { refit: Refit { frame, products }, fit: Fit { pursuit, rows, span }, picks } =
+            self;
+        let first = 1 + pursuit.len();
+        for (lane, &atom) in picks.iter().enumerate() {
             let (correlation, pivot) = (frame.correlations[lane], frame.squares[lane]);
             if !pursuit.would_take(correlation, pivot) {
                 continue;
@@ -121,8 +147,12 @@ impl<T: Real> Kernel<T> for Add<'_, T> {
             if pursuit.add(atom as usize, correlation, pivot).is_none() {
                 return pursuit.restarted.then_some(lane + 1);
             }
-            let (factor, coordinate) = pursuit.step(pursuit.len() - 1);
-            frame.add(lanes, products, factor, coordinate);
+            let (row, place) = (first + lane, pursuit.len());
+            if place < row {
+                rows.copy_within(row * *span..(row + 1) * *span, place * *span);
+            }
+            let (factor, coordinate) = pursuit.step(place - 1);
+            frame.add(lanes, &products[row], factor, coordinate);
         }
         Some(picks.len())
     }

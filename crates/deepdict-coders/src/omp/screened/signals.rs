@@ -1,12 +1,13 @@
 //! The pursuits of a tile, between one screening and the next.
 
-use super::refit::Refit;
+use super::refit::{Fit, Refit};
 use crate::atoms::Atoms;
 use crate::bytes::ByteRows;
 use crate::omp::Omp;
-use crate::omp::pursuit::Pursuit;
+use crate::omp::pursuit::back_substitute;
 use crate::tile::{Output, Tile};
-use deepdict_core::Real;
+use deepdict_core::simd::{self, Aligned};
+use deepdict_core::{Real, Result, linalg};
 
 #[derive(Clone, Copy)]
 pub(super) enum State {
@@ -17,16 +18,18 @@ pub(super) enum State {
     Stalled,
 }
 
-pub(super) struct Signals<'a, T> {
+pub(super) struct Signals<'a, T: Real> {
     pub coder: Omp,
     pub atoms: &'a Atoms<T>,
     pub steps: usize,
-    pub pursuits: Vec<Pursuit<T>>,
+    pub fits: Vec<Fit<T>>,
     pub states: Vec<State>,
     /// At unit length.
     pub residuals: ByteRows,
     pub refit: Refit<T>,
-    pub row: Vec<T>,
+    /// Those of a fit's rows, and their sum.
+    weights: Vec<T>,
+    sum: Aligned<T>,
 }
 
 impl<'a, T: Real> Signals<'a, T> {
@@ -35,19 +38,21 @@ impl<'a, T: Real> Signals<'a, T> {
             coder,
             atoms,
             steps,
-            pursuits: vec![Pursuit::default(); rows],
+            fits: (0..rows).map(|_| Fit::new(atoms.features())).collect(),
             states: Vec::new(),
             residuals: ByteRows::zeros(rows, atoms.features()),
-            refit: Refit::new(atoms.features()),
-            row: Vec::new(),
+            refit: Refit::default(),
+            weights: Vec::new(),
+            sum: simd::zeros(0),
         }
     }
 
     pub fn start(&mut self, tile: &Tile<T>) {
         self.states.clear();
         for signal in 0..tile.len() {
-            let wanted = self.pursuits[signal].start(&self.coder, self.steps, tile, signal);
-            let state = if wanted { self.renew(tile, signal) } else { State::Finished };
+            self.fits[signal].set_signal(tile.signals().row(signal));
+            let wanted = self.fits[signal].pursuit.start(&self.coder, self.steps, tile, signal);
+            let state = if wanted { self.renew(signal) } else { State::Finished };
             self.states.push(state);
         }
     }
@@ -59,30 +64,49 @@ impl<'a, T: Real> Signals<'a, T> {
     }
 
     /// Adds picked atoms to a signal's pursuit.
-    pub fn advance(&mut self, tile: &Tile<T>, signal: usize, picks: &mut Vec<u32>) {
-        let pursuit = &mut self.pursuits[signal];
-        let before = pursuit.changes();
-        let wants_more = self.refit.extend(pursuit, picks, self.atoms, tile.signals().row(signal));
-        self.states[signal] = match wants_more {
+    pub fn advance(&mut self, signal: usize, picks: &mut Vec<u32>) -> Result<()> {
+        let fit = &mut self.fits[signal];
+        let before = fit.pursuit.changes();
+        self.states[signal] = match self.refit.extend(fit, picks, self.atoms)? {
             false => State::Finished,
-            true if pursuit.changes() == before => State::Stalled,
-            true => self.renew(tile, signal),
+            true if fit.pursuit.changes() == before => State::Stalled,
+            true => self.renew(signal),
         };
+        Ok(())
     }
 
-    fn renew(&mut self, tile: &Tile<T>, signal: usize) -> State {
-        let Some(length) = self.pursuits[signal].residual(self.atoms, tile, &mut self.row) else {
+    /// Rounds a signal's residual, unless nothing is left of it.
+    fn renew(&mut self, signal: usize) -> State {
+        let Fit { pursuit, .. } = &self.fits[signal];
+        self.weights.clear();
+        self.weights.push(T::one());
+        self.weights.extend((0..pursuit.len()).map(|step| -pursuit.step(step).1));
+        back_substitute(&pursuit.factor, &mut self.weights[1..]);
+        self.fits[signal].combine(&self.weights, &mut self.sum);
+        let square = linalg::dot(&self.sum, &self.sum).wide();
+        if pursuit.is_small(square) {
             return State::Finished;
-        };
-        self.residuals.set(signal, &self.row, length.recip());
-        State::Searching(length)
+        }
+        self.residuals.set(signal, &self.sum, square.sqrt().recip());
+        State::Searching(square.sqrt())
+    }
+
+    /// The last orthonormal direction of a signal's chosen atoms.
+    pub fn newest_direction(&mut self, signal: usize) -> &[T] {
+        let Fit { pursuit, .. } = &self.fits[signal];
+        self.weights.clear();
+        self.weights.resize(pursuit.len(), T::zero());
+        self.weights.push(T::one());
+        back_substitute(&pursuit.factor, &mut self.weights[1..]);
+        self.fits[signal].combine(&self.weights, &mut self.sum);
+        &self.sum
     }
 
     pub fn finish(&mut self, tile: &Tile<T>, output: &mut Output<T>) {
-        for (pursuit, state) in self.pursuits.iter_mut().zip(&self.states) {
+        for (fit, state) in self.fits.iter_mut().zip(&self.states) {
             match state {
                 State::Stalled => output.push(&[], &[], false),
-                _ => pursuit.finish(&self.coder, (self.atoms, tile), output),
+                _ => fit.pursuit.finish(&self.coder, (self.atoms, tile), output),
             }
         }
     }

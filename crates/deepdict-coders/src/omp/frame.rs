@@ -1,6 +1,7 @@
 //! A few atoms, one in each lane, seen from the span of the chosen ones.
 
-use crate::scan::{WIDEST, combine};
+use super::{Omp, Rule};
+use crate::scan::{Best, WIDEST, combine};
 use deepdict_core::Real;
 use deepdict_core::simd::{self, Aligned, Lanes};
 
@@ -67,5 +68,36 @@ impl<T: Real> Frame<T> {
             *square = lanes.neg_mul_add(*along, *along, *square);
         }
         self.directions += 1;
+    }
+
+    /// Adds a direction that the correlations are already without, given the components along it.
+    #[inline(always)]
+    pub fn add_known(&mut self, components: [T; WIDEST]) {
+        self.components[self.directions * WIDEST..][..WIDEST].copy_from_slice(&components);
+        for (square, along) in self.squares[..WIDEST].iter_mut().zip(components) {
+            *square -= along * along;
+        }
+        self.directions += 1;
+    }
+
+    /// The lane of the atom that the coder prefers, of those whose correlation and square pass `least`.
+    #[inline(always)]
+    pub fn best<L: Lanes<T>>(&self, lanes: L, coder: &Omp, least: (T, T)) -> Option<usize> {
+        let mut best = Best::new(lanes);
+        for (&signed, &square) in
+            L::vectors(&self.correlations).iter().zip(L::vectors(&self.squares))
+        {
+            let correlation = if coder.nonnegative { signed } else { lanes.abs(signed) };
+            let score = match coder.rule {
+                Rule::Correlation => correlation,
+                Rule::ErrorReduction => lanes.div(lanes.mul(correlation, correlation), square),
+            };
+            let margin = lanes.min(
+                lanes.sub(correlation, lanes.splat(least.0)),
+                lanes.sub(square, lanes.splat(least.1)),
+            );
+            best.offer(lanes.select(lanes.greater(margin, lanes.zero()), score, lanes.zero()));
+        }
+        best.finish().map(|(lane, _)| lane)
     }
 }
