@@ -39,7 +39,7 @@ pub fn prefetch_once<V>(value: &V) {
 /// [`prefetch`] for every cache line of a row.
 #[inline(always)]
 pub fn prefetch_all<V>(values: &[V]) {
-    values.iter().step_by(64 / size_of::<V>()).for_each(prefetch);
+    values.iter().step_by((64 / size_of::<V>()).max(1)).for_each(prefetch);
 }
 
 #[inline(always)]
@@ -183,6 +183,22 @@ fn arch() -> Arch {
 #[derive(Clone, Copy)]
 struct Native<S, const BF16: bool = false>(S);
 
+/// The sign bit of each `T` in a vector of AVX.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+#[allow(unsafe_code, reason = "pulp has no such operation on any instruction set's masks")]
+fn sign_bits<T>(vector: std::arch::x86_64::__m256) -> u32 {
+    use std::arch::x86_64::{_mm256_movemask_pd, _mm256_movemask_ps};
+    // SAFETY: only an instruction set with AVX has masks of 32 bytes.
+    let bits = unsafe {
+        match size_of::<T>() {
+            4 => _mm256_movemask_ps(vector),
+            _ => _mm256_movemask_pd(bytemuck::cast(vector)),
+        }
+    };
+    bits.cast_unsigned()
+}
+
 macro_rules! forward {
     ($($name:ident($($argument:ident),*) -> $output:ty = $target:ident;)*) => {$(
         #[inline(always)]
@@ -235,6 +251,8 @@ macro_rules! lanes {
                 match *bytemuck::bytes_of(&mask) {
                     [low] => low.into(),
                     [low, high] => u16::from_le_bytes([low, high]).into(),
+                    #[cfg(target_arch = "x86_64")]
+                    _ if size_of::<Self::Mask>() == 32 => sign_bits::<$float>(bytemuck::cast(mask)),
                     ref lanes => (lanes.chunks_exact($bits / 8).enumerate())
                         .fold(0, |bits, (at, lane)| bits | u32::from(lane[0] & 1) << at),
                 }

@@ -75,7 +75,12 @@ impl<T: Real> TileWork<T> for Encode<'_, T> {
         let mut scratch = simd::zeros::<T>(P * (padded + solver.result_room()) * L::WIDTH);
         let (correlations, codes) = L::vectors_mut(&mut scratch).split_at_mut(P * padded);
         let mut effort = Effort::default();
-        for tile in values.chunks_mut(P * atoms) {
+        let mut tiles = values.chunks_mut(P * atoms).peekable();
+        while let Some(tile) = tiles.next() {
+            // The next tile comes from memory while this one is swept.
+            if let Some(next) = tiles.peek() {
+                simd::prefetch_all(next);
+            }
             let correlations = match tile.len() == P * padded {
                 true => &mut *tile,
                 false => copy_padded(correlations, padded, tile, atoms),
@@ -114,7 +119,8 @@ impl<T: Real> TileWork<T> for Adjoint<'_, T> {
         let (support, beta) = rest.split_at_mut(P * padded);
         let all_codes = L::vectors(self.codes.values())[first * atoms..].chunks(P * atoms);
         let mut effort = Effort::default();
-        for (index, (tile, codes)) in values.chunks_mut(P * atoms).zip(all_codes).enumerate() {
+        let mut tiles = values.chunks_mut(P * atoms).zip(all_codes).enumerate().peekable();
+        while let Some((index, (tile, codes))) = tiles.next() {
             let sites = tile.chunks_exact_mut(atoms).zip(codes.chunks_exact(atoms));
             for (site, (slopes, codes)) in (first + index * P..).zip(sites) {
                 let occupied = self.codes.occupied(lanes, site / self.codes.shape.positions());
@@ -125,6 +131,10 @@ impl<T: Real> TileWork<T> for Adjoint<'_, T> {
                 }
             }
             let Some(solver) = self.solver else { continue };
+            if let Some((_, (slopes, codes))) = tiles.peek() {
+                simd::prefetch_all(slopes);
+                simd::prefetch_all(codes);
+            }
             let (support, upstream) = match tile.len() == P * padded {
                 true => (codes, &mut *tile),
                 false => (
