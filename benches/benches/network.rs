@@ -12,7 +12,7 @@ const BATCH: usize = 64;
 /// Table 1's four sections, of which the first starts with `width` atoms.
 fn hierarchy(criterion: &mut Criterion, name: &str, input: Shape, width: usize) {
     let layer = |index: usize| Layer {
-        stride: if index == 8 || index == 12 { 2 } else { 1 },
+        stride: if index == 8 || index == 12 { 2 } else { 1 }.into(),
         ..Layer::coding(width * (index / 4 + 1) * [1, 2, 4, 1][index % 4], 3)
     };
     let architecture = Architecture::new(input, (0..15).map(layer).collect(), 10);

@@ -21,4 +21,4 @@ pub use deepdict_coders::{AnyCoder, Coder, ElasticNet, Fista, LeastSquares, Omp}
 pub use deepdict_core::{Error, Matrix, Progress, Real, Result, Silent, Update, View};
 pub use knn::{Knn, KnnModel, Metric, NeighbourSearch, Neighbours, Votes};
 pub use linear::{Head, Linear, LinearModel, Loss, best_class};
-pub use representation::{Llc, RepresentationModel, Src};
+pub use representation::{Llc, Representation, RepresentationModel, Scores, Src};

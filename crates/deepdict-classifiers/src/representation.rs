@@ -50,16 +50,22 @@ pub struct Llc {
     ridge: f64,
 }
 
+/// Either classifier.
 #[derive(Clone, Copy, Debug)]
-enum Method {
+pub enum Representation {
+    /// By the residual of each class.
     Src(Src),
+    /// By the share of each class in an affine code.
     Llc(Llc),
 }
+
+/// The classes that take part in one query's code, each with its score. The winner is first.
+pub type Scores = Vec<(u32, f64)>;
 
 /// A fitted [`Src`] or [`Llc`].
 #[derive(Clone, Debug)]
 pub struct RepresentationModel<T = f32> {
-    method: Method,
+    method: Representation,
     rows: Dictionary<T>,
     labels: Vec<u32>,
 }
@@ -76,8 +82,7 @@ impl Src {
         train: impl Into<View<'a, T>>,
         labels: &[u32],
     ) -> Result<RepresentationModel<T>> {
-        self.coder.validate()?;
-        RepresentationModel::new(Method::Src(self), train.into(), labels)
+        Representation::Src(self).fit(train, labels)
     }
 }
 
@@ -98,12 +103,10 @@ impl Llc {
         train: impl Into<View<'a, T>>,
         labels: &[u32],
     ) -> Result<RepresentationModel<T>> {
-        check::positive("ridge", self.ridge)?;
-        let model = RepresentationModel::new(Method::Llc(self), train.into(), labels)?;
-        check::count("k", self.k, labels.len()).map(|()| model)
+        Representation::Llc(self).fit(train, labels)
     }
 
-    /// The codes of a query on its neighbours, up to a positive factor.
+    /// The codes of a query on its neighbours.
     fn codes<T: Real>(self, query: &[T], neighbours: View<T>) -> Result<Vec<f64>> {
         let gap = |row, at: usize| neighbours.row(row)[at].wide() - query[at].wide();
         let gaps = Matrix::from_fn(self.k, query.len(), gap);
@@ -111,15 +114,45 @@ impl Llc {
         let ridge = self.ridge * linalg::norm(gaps.values()).powi(2).max(f64::EPSILON);
         (0..self.k).for_each(|row| covariance.row_mut(row)[row] += ridge);
         let ones = Matrix::from_fn(self.k, 1, |_, _| 1.0);
-        Ok(linalg::solve_positive_definite(covariance.view(), ones.view())?.into_values())
+        let codes = linalg::solve_positive_definite(covariance.view(), ones.view())?.into_values();
+        let sum: f64 = codes.iter().sum();
+        Ok(codes.iter().map(|code| code / sum).collect())
+    }
+}
+
+impl Representation {
+    /// Copies samples × features training rows, with one label from 0 for each.
+    pub fn fit<'a, T: Real>(
+        self,
+        train: impl Into<View<'a, T>>,
+        labels: &[u32],
+    ) -> Result<RepresentationModel<T>> {
+        RepresentationModel::new(self, train.into().unit_rows("training data")?, labels.to_vec())
     }
 }
 
 impl<T: Real> RepresentationModel<T> {
-    fn new(method: Method, train: View<T>, labels: &[u32]) -> Result<Self> {
-        let rows = Dictionary::new(train.unit_rows("training data")?)?;
-        check::labels(labels, train.rows())?;
-        Ok(Self { method, rows, labels: labels.to_vec() })
+    /// Rebuilds a model from its [`Self::rows`], which are taken as they are, and their labels.
+    pub fn new(method: Representation, rows: Matrix<T>, labels: Vec<u32>) -> Result<Self> {
+        check::labels(&labels, rows.rows())?;
+        match method {
+            Representation::Src(src) => src.coder.validate()?,
+            Representation::Llc(llc) => {
+                check::positive("ridge", llc.ridge)?;
+                check::count("k", llc.k, labels.len())?;
+            }
+        }
+        Ok(Self { method, rows: Dictionary::new(rows)?, labels })
+    }
+
+    /// The training rows, scaled to unit length.
+    pub fn rows(&self) -> View<'_, T> {
+        self.rows.atoms()
+    }
+
+    /// The label of each training row.
+    pub fn labels(&self) -> &[u32] {
+        &self.labels
     }
 
     /// The class of each row of queries × features.
@@ -133,17 +166,27 @@ impl<T: Real> RepresentationModel<T> {
         queries: impl Into<View<'a, T>>,
         progress: &mut dyn Progress,
     ) -> Result<Vec<u32>> {
+        Ok(self.scores(queries, progress)?.iter().map(|scores| scores[0].0).collect())
+    }
+
+    /// Each query's classes. SRC's score is 1 less the norm of the class's residual, and LLC's is
+    /// the sum of the class's codes. The classes that are left out would score 0.
+    pub fn scores<'a>(
+        &self,
+        queries: impl Into<View<'a, T>>,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Scores>> {
         let (queries, rows) = (queries.into().unit_rows("query data")?, self.rows.atoms());
         match self.method {
-            Method::Src(Src { coder }) => {
+            Representation::Src(Src { coder }) => {
                 let encoder = coder.prepare(&self.rows)?;
                 in_blocks(queries.view(), progress, |block| {
                     let codes = encoder.encode(block)?;
-                    let class = |query| self.least_residual(block.row(query), codes.row(query));
+                    let class = |query| self.by_residual(block.row(query), codes.row(query));
                     Ok((0..block.rows()).into_par_iter().map(class).collect())
                 })
             }
-            Method::Llc(llc) => {
+            Representation::Llc(llc) => {
                 let search = NeighbourSearch::new(rows, Metric::Euclidean)?;
                 in_blocks(queries.view(), progress, |block| {
                     let found = search.search(block, llc.k)?;
@@ -151,7 +194,7 @@ impl<T: Real> RepresentationModel<T> {
                         let near = found.rows(query);
                         let codes = llc.codes(block.row(query), rows.select(near).view())?;
                         let sum = |class: &[(usize, f64)]| class.iter().map(|entry| entry.1).sum();
-                        Ok(self.best_class(near.iter().copied().zip(codes), sum))
+                        Ok(self.ranked(near.iter().copied().zip(codes), sum))
                     };
                     (0..block.rows()).into_par_iter().map(class).collect()
                 })
@@ -159,37 +202,38 @@ impl<T: Real> RepresentationModel<T> {
         }
     }
 
-    fn least_residual(&self, query: &[T], (used, values): (&[u32], &[T])) -> u32 {
+    fn by_residual(&self, query: &[T], (used, values): (&[u32], &[T])) -> Scores {
         let codes = used.iter().zip(values).map(|(&row, code)| (row as usize, code.wide()));
-        self.best_class(codes, |class| {
+        self.ranked(codes, |class| {
             let mut residual = query.to_vec();
             for &(row, code) in class {
                 linalg::add_scaled(&mut residual, T::of(-code), self.rows.atoms().row(row));
             }
-            -linalg::norm(&residual)
+            1.0 - linalg::norm(&residual)
         })
     }
 
-    /// The class whose (row, code) pairs score highest; that of the first row if there are none.
-    fn best_class(
+    /// Scores each class by its (row, code) pairs. Without any, the first row's class wins.
+    fn ranked(
         &self,
         codes: impl Iterator<Item = (usize, f64)>,
         score: impl Fn(&[(usize, f64)]) -> f64,
-    ) -> u32 {
+    ) -> Scores {
         let mut codes: Vec<_> = codes.collect();
         codes.sort_by_key(|&(row, _)| self.labels[row]);
         let classes = codes.chunk_by(|a, b| self.labels[a.0] == self.labels[b.0]);
-        let best =
-            classes.map(|class| (-score(class), class[0].0)).min_by(|a, b| a.0.total_cmp(&b.0));
-        self.labels[best.map_or(0, |(_, row)| row)]
+        let mut scores =
+            Vec::from_iter(classes.map(|class| (self.labels[class[0].0], score(class))));
+        scores.sort_by(|a, b| b.1.total_cmp(&a.1));
+        if scores.is_empty() { vec![(self.labels[0], 0.0)] } else { scores }
     }
 }
 
 fn in_blocks<T: Real>(
     queries: View<T>,
     progress: &mut dyn Progress,
-    classify: impl Fn(View<T>) -> Result<Vec<u32>>,
-) -> Result<Vec<u32>> {
+    classify: impl Fn(View<T>) -> Result<Vec<Scores>>,
+) -> Result<Vec<Scores>> {
     let mut classes = Vec::with_capacity(queries.rows());
     for first in (0..queries.rows()).step_by(BLOCK_ROWS) {
         classes.extend(classify(queries.slice(first..first + BLOCK_ROWS))?);

@@ -1,13 +1,42 @@
 //! Atoms drawn in a terminal.
 
-use deepdict::{AtomTiles, Picture};
+use deepdict::{AtomTiles, Curves, Model, Picture, Result};
 use std::io::IsTerminal;
 
 const TERMINAL_COLUMNS: usize = 80;
 const TERMINAL_PIXEL_ROWS: usize = 32;
+const MOST_BARS: usize = 38;
+const CURVE_LINES: usize = 12;
 
-/// The first atoms as text; none if they are not small images.
-pub fn draw(atoms: AtomTiles) -> Option<String> {
+/// A heading and a model's first atoms as text; none if they are neither series nor small images.
+pub fn draw(model: &Model) -> Result<Option<String>> {
+    let atoms = model.atom_tiles()?;
+    let owner = if model.hierarchy().depth() == 0 { "classifier" } else { "first layer" };
+    let drawing = atoms.curves().map(bar_charts).or_else(|| tiles(atoms));
+    Ok(drawing.map(|drawing| format!("The {owner}'s atoms:\n\n{drawing}")))
+}
+
+/// Atoms side by side, with a line of bars for each of their first channels.
+fn bar_charts(curves: Curves) -> String {
+    let (bars, channels) = (curves.steps().min(MOST_BARS), curves.channels().min(CURVE_LINES - 1));
+    let across = TERMINAL_COLUMNS / (bars + 2);
+    let count = curves.count().min(across * (CURVE_LINES / (channels + 1)));
+    let chart = |atom: usize, channel: usize| -> String {
+        let curve = curves.curve(atom, channel);
+        let level = |bar: usize| ((curve[bar * curve.len() / bars] + 1.0) * 3.5).round() as usize;
+        (0..bars).map(|bar| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][level(bar)]).collect()
+    };
+    let rows = (0..count).step_by(across).map(|first| -> String {
+        let line = |channel| {
+            let charts = (first..count).take(across).map(|atom| chart(atom, channel));
+            Vec::from_iter(charts).join("  ") + "\n"
+        };
+        (0..channels).map(line).collect()
+    });
+    Vec::from_iter(rows).join("\n")
+}
+
+fn tiles(atoms: AtomTiles) -> Option<String> {
     let colour = std::io::stdout().is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     // In colour a character holds two pixels, one above the other; else a pixel takes two.

@@ -30,6 +30,7 @@ mod patches;
 mod progress;
 pub mod random;
 mod real;
+mod sides;
 mod signals;
 #[doc(hidden)]
 pub mod simd;
@@ -49,7 +50,8 @@ pub use real::Real;
 #[cfg(feature = "serde")]
 #[doc(hidden)]
 pub use serde;
+pub use sides::{Sides, Span};
 pub use signals::{Signals, read_ahead};
 pub use source::{Images, Shape, Source, Subset};
 pub use team::{Alone, Summands, Team};
-pub use window::Window;
+pub use window::{Window, WindowAxis};

@@ -54,9 +54,9 @@ impl Window {
         let (patches, (grid, features)) = (patches.into(), self.grid_and_features(shape)?);
         check::size("patches", grid.positions(), patches.rows())?;
         check::size("values in a patch", features, patches.columns())?;
-        let adjoin = self.stride <= self.size;
-        let covers = |side, count| self.last_covered(count) >= side && (adjoin || count == 1);
-        let covered = covers(shape.height, grid.height) && covers(shape.width, grid.width);
+        let [down, across] = self.axes();
+        let covered =
+            down.covers(grid.height, shape.height) && across.covers(grid.width, shape.width);
         let needed = format_args!("one at which windows of {} cover all of {shape}", self.size);
         check::that(covered, "stride", self.stride, needed)?;
 
@@ -74,9 +74,10 @@ impl Window {
     pub fn average<T: Real>(self, sums: &mut [T], shape: Shape) -> Result<()> {
         let (grid, _) = self.grid_and_features(shape)?;
         check::size("values in an image", shape.size(), sums.len())?;
-        let across: Vec<usize> = (0..shape.width).map(|x| self.covering(grid.width, x)).collect();
+        let [rows, columns] = self.axes();
+        let across = Vec::from_iter((0..shape.width).map(|x| columns.covering(grid.width, x)));
         for (y, row) in sums.chunks_exact_mut(shape.width * shape.channels).enumerate() {
-            let down = self.covering(grid.height, y);
+            let down = rows.covering(grid.height, y);
             for (pixel, across) in row.chunks_exact_mut(shape.channels).zip(&across) {
                 pixel.iter_mut().for_each(|sum| *sum /= T::of((down * across).max(1) as f64));
             }
@@ -87,10 +88,5 @@ impl Window {
     fn grid_and_features(self, shape: Shape) -> Result<(Shape, usize)> {
         check::that(shape.size() > 0, "the image's shape", shape, "at least 1×1×1")?;
         Ok((self.output(shape, 1)?, self.taps().saturating_mul(shape.channels)))
-    }
-
-    /// One past the last pixel that `count` windows in a line reach.
-    fn last_covered(self, count: usize) -> usize {
-        (count - 1) * self.stride + self.size - self.padding
     }
 }

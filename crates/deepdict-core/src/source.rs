@@ -1,6 +1,6 @@
 //! Where batches of images or signals come from.
 
-use crate::{Real, Result, View, check};
+use crate::{Real, Result, Sides, View, check};
 use std::fmt;
 
 /// The size of an image, stored row by row with its channels last. A flat signal is 1 × 1.
@@ -25,6 +25,21 @@ impl Shape {
     /// The shape of a flat signal.
     pub const fn flat(features: usize) -> Self {
         Self::new(1, 1, features)
+    }
+
+    /// The shape of a series, whose steps lie along the width.
+    pub const fn series(length: usize, channels: usize) -> Self {
+        Self::new(1, length, channels)
+    }
+
+    /// Whether just one of the height and the width is above 1.
+    pub const fn is_series(self) -> bool {
+        (self.height > 1) != (self.width > 1)
+    }
+
+    /// The height and the width.
+    pub const fn sides(self) -> Sides {
+        Sides::new(self.height, self.width)
     }
 
     /// Height times width. It saturates, so that limits can be checked on any shape.

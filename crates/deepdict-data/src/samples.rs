@@ -145,6 +145,7 @@ impl Layout {
         let shape = match *sides {
             [features] => Shape::flat(features),
             [h, w] if is_expected(Shape::new(h, w, 1)) => Shape::new(h, w, 1),
+            [steps, c] if c > 1 && is_expected(Shape::series(steps, c)) => Shape::series(steps, c),
             [h, w, c] if is_expected(Shape::new(h, w, c)) => Shape::new(h, w, c),
             [_, features] => Shape::flat(features),
             [_, h, w] => Shape::new(h, w, 1),

@@ -80,10 +80,12 @@ pub fn has_binary_bytes(recipe: &Recipe, scale: Scale) -> bool {
     scale == Scale::Pixels && (recipe.binary_bytes || !recipe.is_settled())
 }
 
-/// Flat rows take any shape of their size, and any sample can be flattened.
+/// Flat rows take any shape of their size, and any sample can be flattened. An array of
+/// length × channels may be a series.
 pub fn check_shape(found: Shape, wanted: Shape, path: &Path) -> Result<()> {
     let flat = found.positions() == 1 || wanted.positions() == 1;
-    let fits = found == wanted || flat && found.size() == wanted.size();
+    let series = found.channels == 1 && wanted == Shape::series(found.height, found.width);
+    let fits = found == wanted || series || flat && found.size() == wanted.size();
     require!(fits, path, "the samples have shape {found}, but {wanted} is expected");
     Ok(())
 }
@@ -95,8 +97,9 @@ pub fn settle(mut data: Dataset, recipe: &Recipe, progress: &mut dyn Progress) -
     let is_image = wanted.positions() > 1;
     let needed = recipe.scale.map_or(is_image, |scale| scale == Scale::Pixels);
     let Span { least, most, are_bytes } = Span::of(&data, needed, progress)?;
-    let look_like_pixels =
-        is_image && (least >= 0.0 && most <= 1.0 || most >= MID_GREY && are_bytes);
+    let look_like_pixels = is_image
+        && !wanted.is_series()
+        && (least >= 0.0 && most <= 1.0 || most >= MID_GREY && are_bytes);
     let were_pixels = data.about.recipe.scale == Some(Scale::Pixels);
     let guess = if were_pixels || look_like_pixels { Scale::Pixels } else { Scale::Raw };
     let scale = recipe.scale.unwrap_or(guess);

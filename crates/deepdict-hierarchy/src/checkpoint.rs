@@ -1,9 +1,11 @@
 //! Saving a run, and going on with it.
 
+use crate::config::Axes;
 use crate::container::Container;
 use crate::error::about;
+use crate::run::Rules;
 use crate::split::SmallClasses;
-use crate::{ClassWeights, Error, History, Model, Result, Run};
+use crate::{ClassWeights, Config, Error, History, Labelled, Model, Result, Run};
 use deepdict_network::{Recipe, TrainState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -38,6 +40,20 @@ struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// The rules under which `config` began the run of this checkpoint and its `model`.
+    fn rules(&self, model: &Model, config: &Config) -> Result<Rules> {
+        let stored = model.network()?.architecture();
+        let square = config.architecture_along(Axes::Both, stored.input, stored.classes)?;
+        let is_image = stored.input.height.min(stored.input.width) > 1;
+        Ok(Rules {
+            small_classes: match self.pools_small_classes {
+                true => SmallClasses::Pooled,
+                false => SmallClasses::Kept,
+            },
+            square_windows: !is_image && square.layers == stored.layers,
+        })
+    }
+
     /// All that two runs must share to be the same run, under the names that users know.
     fn identity(&self, model: &Model) -> Result<Value> {
         let network = model.network()?.architecture();
@@ -79,7 +95,30 @@ pub fn first_release_reading(path: &Path) -> Result<Option<Value>> {
     })
 }
 
-impl Run<'_> {
+/// A checkpoint's file, the model in it, and the rest.
+fn open(path: &Path) -> Result<(Container, Model, Checkpoint)> {
+    about(path, || {
+        let container = Container::load(path)?;
+        let model = Model::from_container(&container)?;
+        let stored: Option<Checkpoint> = container.section(SECTION)?;
+        let finished = || Error::Format("a finished model, not a checkpoint".into());
+        Ok((container, model, stored.ok_or_else(finished)?))
+    })
+}
+
+impl<'a> Run<'a> {
+    /// Like [`Self::new`], for a run that is to [resume](Self::resume) from this checkpoint. If
+    /// version 0.1.0 began it, it may have windows that a new run refuses.
+    pub fn for_checkpoint(
+        config: &'a Config,
+        data: Labelled<'a>,
+        seed: u64,
+        path: &Path,
+    ) -> Result<Self> {
+        let (_, model, stored) = open(path)?;
+        Self::under(stored.rules(&model, config)?, config, data, seed)
+    }
+
     /// Writes a checkpoint. On any failure a file already at `path` stays as it was.
     pub fn save_checkpoint(&self, path: &Path) -> Result<()> {
         let checkpoint = self.checkpoint()?;
@@ -94,21 +133,20 @@ impl Run<'_> {
 
     /// Goes on from a checkpoint, which must come from the same config, data and seed.
     pub fn resume(&mut self, path: &Path) -> Result<()> {
-        let ours = self.checkpoint()?.identity(&self.model())?;
+        let (container, model, stored) = open(path)?;
+        let rules = stored.rules(&model, self.config)?;
+        let again = (rules != self.rules).then(|| self.again(rules)).transpose()?;
+        let run = again.as_ref().unwrap_or(self);
+        let ours = run.checkpoint()?.identity(&run.model())?;
         about(path, || {
-            let container = Container::load(path)?;
-            let model = Model::from_container(&container)?;
-            let stored: Option<Checkpoint> = container.section(SECTION)?;
-            let stored =
-                stored.ok_or_else(|| Error::Format("a finished model, not a checkpoint".into()))?;
             let mut differences = Vec::new();
             compare("", &stored.identity(&model)?, &ours, &mut differences);
             if !differences.is_empty() {
                 differences.truncate(MOST_DIFFERENCES_SHOWN);
                 return Err(Error::OtherRun(differences));
             }
-            if !stored.pools_small_classes {
-                *self = self.split_again(SmallClasses::Kept)?;
+            if let Some(again) = again {
+                *self = again;
             }
             let moments = container.tensor(MOMENTS, &[self.trainer.state().moments.len()])?;
             let state = TrainState { step: stored.step, loss: stored.loss, moments };
@@ -131,7 +169,7 @@ impl Run<'_> {
             samples: fingerprint.samples,
             data_sha256: fingerprint.sha256.clone(),
             class_weights: self.config.class_weights.clone(),
-            pools_small_classes: self.small_classes == SmallClasses::Pooled,
+            pools_small_classes: self.rules.small_classes == SmallClasses::Pooled,
             history: self.history.clone(),
         })
     }

@@ -34,6 +34,7 @@ mod preprocess;
 mod probe;
 mod run;
 mod split;
+mod start;
 mod train;
 mod tune;
 
@@ -42,7 +43,7 @@ pub use config::{ClassWeights, ClassifierConfig, Config, Input, LayerConfig, Met
 pub use deepdict_classifiers::{Calibration, Loss};
 pub use deepdict_coders::CoderKind;
 pub use deepdict_core::{
-    Images, Matrix, Progress, Shape, Silent, Source, Subset, Team, Update, View,
+    Images, Matrix, Progress, Shape, Sides, Silent, Source, Span, Subset, Team, Update, View,
 };
 pub use deepdict_learners::{Method as LearnerKind, StartKind};
 pub use deepdict_network::{Augment, Cpu, Device, Kind, Network, Pooling, Recipe, Trainer};

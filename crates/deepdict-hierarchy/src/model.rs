@@ -4,7 +4,7 @@ use crate::chunks::in_chunks;
 use crate::columns::Aligned;
 use crate::greedy::Classifier;
 use crate::preprocess::Preprocessor;
-use crate::{Error, Fingerprint, Greedy, Result};
+use crate::{ClassifierKind, Error, Fingerprint, Greedy, Preprocess, Result};
 use deepdict_classifiers::Calibration;
 use deepdict_core::{Matrix, Progress, Shape, Source, View, check};
 use deepdict_network::{Cpu, Device, Network, Predictor};
@@ -77,6 +77,11 @@ impl Model {
         &self.classes
     }
 
+    /// What is done to a sample before the first layer.
+    pub fn preprocessing(&self) -> Preprocess {
+        self.preprocessor.steps
+    }
+
     /// A supervised model's network, which takes preprocessed samples.
     pub fn network(&self) -> Result<&Network> {
         match &self.body {
@@ -106,6 +111,32 @@ impl Model {
         match &self.body {
             Body::Supervised(network) => Ok(network.atoms(layer)?),
             Body::Greedy(layers, _) => layers.atoms(layer),
+        }
+    }
+
+    /// The shape of an atom of a layer, counted from 0.
+    pub fn atom_shape(&self, layer: usize) -> Result<Shape> {
+        match &self.body {
+            Body::Supervised(network) => Ok(network.atom_shape(layer)?),
+            Body::Greedy(layers, _) => layers.atom_shape(layer),
+        }
+    }
+
+    /// The kind of classifier; none in a model trained without labels.
+    pub fn classifier(&self) -> Option<ClassifierKind> {
+        match &self.body {
+            Body::Supervised(_) => Some(ClassifierKind::Linear),
+            Body::Greedy(_, classifier) => classifier.as_ref().map(Classifier::kind),
+        }
+    }
+
+    /// The rows with which a greedy model's classifier compares features: the atoms of D-KSVD and
+    /// LC-KSVD, the training rows of kNN, SRC and LLC, or a linear classifier's weights.
+    pub fn classifier_atoms(&self) -> Result<View<'_>> {
+        match &self.body {
+            Body::Greedy(_, Some(classifier)) => classifier.atoms(),
+            Body::Greedy(_, None) => Err(Error::Missing(NO_CLASSIFIER)),
+            Body::Supervised(_) => Err(Error::Missing("a supervised classifier has no atoms")),
         }
     }
 

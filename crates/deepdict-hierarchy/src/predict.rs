@@ -23,11 +23,11 @@ pub struct Prediction {
 /// What a classifier gives for one sample.
 #[derive(Clone, Copy)]
 pub(crate) struct Outputs<'a> {
-    /// For each class: a linear classifier's output, or kNN's share of the votes.
+    /// For each class: a linear classifier's output, kNN's share of the votes, or SRC's or LLC's score.
     pub values: &'a [f32],
     /// The winner. In kNN it need not be the first of several equal values.
     pub best: usize,
-    /// None for kNN.
+    /// None for kNN, SRC and LLC.
     pub loss: Option<Loss>,
 }
 

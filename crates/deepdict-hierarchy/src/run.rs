@@ -1,17 +1,15 @@
 //! A supervised training run, which its caller drives step by step.
 
 use crate::columns::reading_of;
-use crate::error::about;
-use crate::labelled::little_endian;
+use crate::config::Axes;
 use crate::model::Body;
 use crate::preprocess::Preprocessor;
 use crate::split::{SmallClasses, split};
-use crate::{Config, Error, Fingerprint, Labelled, Model, Result};
-use deepdict_core::{Alone, Progress, Source, Subset, Team, check};
+use crate::start::start_from;
+use crate::{Config, Fingerprint, Labelled, Model, Result};
+use deepdict_core::{Alone, Progress, Source, Subset, Team};
 use deepdict_network::{Cpu, Device, Network, Threat, Trainer, attack};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 /// How a run stood at one moment.
@@ -36,13 +34,25 @@ pub struct History {
     pub seconds: f64,
 }
 
+/// What has changed since version 0.1.0. A run goes on under the rules that it began with.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Rules {
+    pub small_classes: SmallClasses,
+    /// Whether a single number spans even an axis of length one.
+    pub square_windows: bool,
+}
+
+impl Rules {
+    pub const PRESENT: Self = Self { small_classes: SmallClasses::Pooled, square_windows: false };
+}
+
 /// A supervised run in progress.
 pub struct Run<'a> {
     pub(crate) config: &'a Config,
     pub(crate) data: Labelled<'a>,
     pub(crate) seed: u64,
     pub(crate) trainer: Trainer,
-    pub(crate) small_classes: SmallClasses,
+    pub(crate) rules: Rules,
     fingerprint: OnceLock<Fingerprint>,
     /// A digest of the starting values, when some came from a file.
     pub(crate) start: Option<String>,
@@ -61,21 +71,27 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Splits off the validation samples, fits the preprocessing and draws the starting atoms.
     pub fn new(config: &'a Config, data: Labelled<'a>, seed: u64) -> Result<Self> {
-        Self::with_split(config, data, seed, SmallClasses::Pooled)
+        Self::under(Rules::PRESENT, config, data, seed)
     }
 
-    fn with_split(
+    pub(crate) fn under(
+        rules: Rules,
         config: &'a Config,
         data: Labelled<'a>,
         seed: u64,
-        small_classes: SmallClasses,
     ) -> Result<Self> {
         config.validate()?;
         data.validate()?;
-        let [training, validation] = split(data.labels, config.validation, seed, small_classes);
-        let architecture = config.architecture(data.source.shape(), data.classes.len())?;
+        let [training, validation] =
+            split(data.labels, config.validation, seed, rules.small_classes);
+        let (input, classes) = (data.source.shape(), data.classes.len());
+        let architecture = match rules.square_windows {
+            true => config.architecture_along(Axes::Both, input, classes)?,
+            false => config.architecture(input, classes)?,
+        };
         let mut network = Network::new(architecture, seed)?;
-        let start = config.start_from.as_deref().map(|path| start_from(path, &mut network));
+        let start =
+            config.start_from.as_deref().map(|path| start_from(path, &mut network, data.classes));
         let start = start.transpose()?;
         let mut trainer = Trainer::new(network, config.training, training.len(), seed)?;
         let (training, validation) =
@@ -92,7 +108,7 @@ impl<'a> Run<'a> {
         Ok(Self {
             device: Arc::new(Cpu),
             team: Arc::new(Alone),
-            small_classes,
+            rules,
             history: History::default(),
             preprocessor,
             training_labels,
@@ -118,9 +134,9 @@ impl<'a> Run<'a> {
         Ok(Self { trainer: self.trainer.in_team(team.clone())?, team, ..self })
     }
 
-    /// The same run at its start, under another rule for holding out small classes.
-    pub(crate) fn split_again(&self, small_classes: SmallClasses) -> Result<Self> {
-        let run = Self::with_split(self.config, self.data, self.seed, small_classes)?;
+    /// The same run at its start, under other rules.
+    pub(crate) fn again(&self, rules: Rules) -> Result<Self> {
+        let run = Self::under(rules, self.config, self.data, self.seed)?;
         let run = run.on(self.device.clone())?.in_team(self.team.clone())?;
         Ok(Self { reading: self.reading.clone(), fingerprint: self.fingerprint.clone(), ..run })
     }
@@ -184,25 +200,4 @@ impl<'a> Run<'a> {
 fn threat(size: f64, samples: &dyn Source, preprocessor: &Preprocessor) -> Result<Threat> {
     let gains = preprocessor.scale.iter().map(|&scale| scale.into()).collect();
     Ok(Threat { radius: size * attack::mean_norm(samples)?, gains })
-}
-
-/// Copies the atoms of a greedy model's first layers, and gives a digest of the result.
-fn start_from(path: &Path, network: &mut Network) -> Result<String> {
-    let model = Model::load(path)?;
-    about(path, || {
-        let layers = model.greedy().into_iter().flat_map(|greedy| greedy.starting_atoms());
-        let layers: Vec<_> = layers.take(network.architecture().layers.len()).collect();
-        if layers.is_empty() {
-            return Err(Error::Missing(
-                "start_from needs a greedy model whose first layer codes windows non-negatively",
-            ));
-        }
-        for (index, (dictionary, atom)) in layers.into_iter().enumerate() {
-            let window = network.architecture().layers[index].window;
-            check::size("the window", window, atom.height)
-                .and_then(|()| network.set_atoms(index, dictionary))
-                .map_err(|error| error.in_layer(index))?;
-        }
-        Ok(hex::encode(Sha256::digest(little_endian(network.values()))))
-    })
 }

@@ -39,7 +39,7 @@ pub fn train_on(
     let settings = config.classifier.greedy();
     settings.check_data(&source, config.design(source.shape())?.features()?, data.classes.len())?;
     let weights = config.weights_of(&labels, data.classes)?;
-    let mut model = train_unlabelled(config, &source, seed, progress)?;
+    let mut model = learn_layers(config, &source, seed, progress)?;
     if let Body::Greedy(layers, classifier) = &mut model.body {
         let samples = model.preprocessor.over(&source);
         *classifier = Some(settings.fit(layers, (&samples, &labels), &weights, seed, progress)?);
@@ -58,6 +58,16 @@ pub fn train_unlabelled(
     let greedy = config.method == Method::Greedy;
     check::that(greedy, "method", "\"supervised\"", "\"greedy\" to train without labels")?;
     config.validate()?;
+    check::that(!config.layers.is_empty(), "the number of layers", 0, "at least 1 without labels")?;
+    learn_layers(config, source, seed, progress)
+}
+
+fn learn_layers(
+    config: &Config,
+    source: &dyn Source,
+    seed: u64,
+    progress: &mut dyn Progress,
+) -> Result<Model> {
     check::that(source.count() > 0, "the number of samples", 0, "at least 1")?;
     let design = config.design(source.shape())?;
     design.features()?;

@@ -1,7 +1,10 @@
 //! Grid search over the penalties, by stratified k-fold cross-validation.
 
 use crate::split::shuffled_by_class;
-use crate::{ClassifierKind, Config, Error, Labelled, Method, Result, stratified_split, train_on};
+use crate::{
+    ClassifierKind, Config, Error, Labelled, LayerConfig, Method, Result, stratified_split,
+    train_on,
+};
 use deepdict_core::{Progress, Subset, Update, check};
 use deepdict_network::{Cpu, Device};
 use std::sync::Arc;
@@ -14,7 +17,7 @@ const FOLD_UNITS: u64 = 1000;
 /// The values to try, in every combination. An empty list leaves the config's value alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grid {
-    /// For every layer that has an `l1`.
+    /// For every layer that has an `l1`, and for SRC.
     pub l1: Vec<f64>,
     /// For every layer that has an `l2`.
     pub l2: Vec<f64>,
@@ -66,11 +69,11 @@ impl Grid {
             Ok(_) => values.to_vec(),
             Err(_) => Vec::new(),
         };
-        let (none, one) = (Setting::default(), Some(1.0));
+        let (none, any) = (Setting::default(), Some(0.5));
         Self {
-            l1: axis(Setting { l1: one, ..none }, [0.02, 0.1, 0.5]),
-            l2: axis(Setting { l2: one, ..none }, [0.005, 0.05, 0.5]),
-            penalty: axis(Setting { penalty: one, ..none }, [0.01, 1.0, 100.0]),
+            l1: axis(Setting { l1: any, ..none }, [0.02, 0.1, 0.5]),
+            l2: axis(Setting { l2: any, ..none }, [0.005, 0.05, 0.5]),
+            penalty: axis(Setting { penalty: any, ..none }, [0.01, 1.0, 100.0]),
             ..Self::default()
         }
     }
@@ -109,8 +112,18 @@ impl Setting {
     /// The config with these values. One that would have no effect is an error.
     pub fn apply(&self, config: &Config) -> Result<Config> {
         let mut changed = config.clone();
+        let kind = config.classifier.kind.unwrap_or_default();
+        let lasso = kind == ClassifierKind::Src && config.classifier.nonzeros.is_none();
+        if lasso {
+            changed.classifier.l1 = self.l1.or(config.classifier.l1);
+        }
+        // Where SRC takes l1, it is no error that no layer does.
+        let layer_takes_l1 = |layer: &LayerConfig| {
+            layer.or(&config.every_layer).coder.unwrap_or_default().takes("l1")
+        };
+        let l1 = self.l1.filter(|_| !lasso || config.layers.iter().any(layer_takes_l1));
         let shared = &mut changed.every_layer;
-        (shared.l1, shared.l2) = (self.l1.or(shared.l1), self.l2.or(shared.l2));
+        (shared.l1, shared.l2) = (l1.or(shared.l1), self.l2.or(shared.l2));
         for layer in &mut changed.layers {
             layer.l1 = layer.l1.filter(|_| self.l1.is_none());
             layer.l2 = layer.l2.filter(|_| self.l2.is_none());
@@ -118,8 +131,8 @@ impl Setting {
         match (self.penalty, config.method) {
             (None, _) => {}
             (Some(penalty), Method::Supervised) => changed.training.penalty = penalty,
-            (Some(_), Method::Greedy) if config.classifier.kind != Some(ClassifierKind::Linear) => {
-                let setting = "a kNN classifier".into();
+            (Some(_), Method::Greedy) if kind != ClassifierKind::Linear => {
+                let setting = kind.description().into();
                 return Err(Error::Unused { key: "`penalty`".into(), setting });
             }
             (penalty, Method::Greedy) => changed.classifier.penalty = penalty,

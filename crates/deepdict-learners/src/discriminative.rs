@@ -166,6 +166,15 @@ pub struct DiscriminativeModel<T = f32> {
 }
 
 impl<T: Real> DiscriminativeModel<T> {
+    /// Rebuilds a model from its [`Self::dictionary`], its [`Self::weights`] and its coder.
+    pub fn new(dictionary: Dictionary<T>, weights: Matrix<T>, coder: impl Coder) -> Result<Self> {
+        let coder = coder.into();
+        coder.validate()?;
+        weights.view().validate("the classifier's weights")?;
+        check::size("rows of weights, one for each atom", dictionary.size(), weights.rows())?;
+        Ok(Self { dictionary, weights, coder })
+    }
+
     /// The learned atoms, of unit length.
     pub fn dictionary(&self) -> &Dictionary<T> {
         &self.dictionary
@@ -178,13 +187,23 @@ impl<T: Real> DiscriminativeModel<T> {
 
     /// The class of each row of signals × features: the largest entry of `aW`.
     pub fn predict<'a>(&self, signals: impl Into<View<'a, T>>) -> Result<Vec<u32>> {
-        let signals = signals.into().unit_rows("signals")?;
+        self.scored(signals.into(), |scores| best_class(&scores) as u32)
+    }
+
+    /// The signals × classes matrix `AW`.
+    pub fn outputs<'a>(&self, signals: impl Into<View<'a, T>>) -> Result<Matrix<T>> {
+        let rows = self.scored(signals.into(), |scores| scores)?;
+        Matrix::new(rows.len(), self.weights.columns(), rows.concat())
+    }
+
+    fn scored<R>(&self, signals: View<T>, result: impl Fn(Vec<T>) -> R) -> Result<Vec<R>> {
+        let signals = signals.unit_rows("signals")?;
         let codes = self.coder.prepare(&self.dictionary)?.encode(&signals)?;
-        let class = |row| {
+        let score = |row| {
             let mut scores = vec![T::zero(); self.weights.columns()];
             add_reconstruction(&mut scores, T::one(), codes.row(row), self.weights());
-            best_class(&scores) as u32
+            result(scores)
         };
-        Ok((0..codes.rows()).map(class).collect())
+        Ok((0..codes.rows()).map(score).collect())
     }
 }

@@ -60,7 +60,7 @@ impl TaskDriven {
 
     /// Says that each signal is a square image, so that the recipe's augmentation can move it.
     pub fn images(self, side: usize, channels: usize) -> Self {
-        let layer = Layer { window: side, ..self.layer };
+        let layer = Layer { window: side.into(), ..self.layer };
         Self { layer, images: Some(Shape::new(side, side, channels)), ..self }
     }
 

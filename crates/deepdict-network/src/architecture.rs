@@ -1,7 +1,7 @@
 //! What a network is made of.
 
 use crate::Loss;
-use deepdict_core::{Result, Shape, Window, check};
+use deepdict_core::{Result, Shape, Sides, Window, check};
 use serde::{Deserialize, Serialize};
 
 const MOST_LAYERS: usize = 256;
@@ -18,6 +18,16 @@ pub enum Kind {
     Coding,
     /// Correlations with the atoms, then batch norm and a ReLU: a layer of a plain CNN.
     Convolution,
+}
+
+impl Kind {
+    /// Its name in a config.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Coding => "coding",
+            Self::Convolution => "convolution",
+        }
+    }
 }
 
 /// How the last layer's codes reach the classifier.
@@ -39,12 +49,12 @@ pub struct Layer {
     pub kind: Kind,
     /// Atoms, which are its output channels.
     pub atoms: usize,
-    /// Pixels along a side of the window.
-    pub window: usize,
+    /// Pixels along each side of the window.
+    pub window: Sides,
     /// Pixels from one window to the next.
-    pub stride: usize,
+    pub stride: Sides,
     /// Pixels of zeros around the input.
-    pub padding: usize,
+    pub padding: Sides,
     /// The weight of `Σa`.
     pub l1: f64,
     /// The weight of `‖a‖²`. It must be above zero for the gradient to exist.
@@ -57,13 +67,20 @@ pub struct Layer {
 
 impl Layer {
     /// A coding layer with batch norm, stride 1, and padding that keeps an odd window's input size.
-    pub fn coding(atoms: usize, window: usize) -> Self {
+    ///
+    /// The `window` is a square's side, or `[height, width]`. Along a series it is `[1, steps]`.
+    pub fn coding(atoms: usize, window: impl Into<Sides>) -> Self {
+        Self::sliding(atoms, Window::centred(window))
+    }
+
+    /// A coding layer with batch norm, on any window.
+    pub fn sliding(atoms: usize, Window { size, stride, padding }: Window) -> Self {
         Self {
             kind: Kind::Coding,
             atoms,
-            window,
-            stride: 1,
-            padding: window.saturating_sub(1) / 2,
+            window: size,
+            stride,
+            padding,
             l1: 0.1,
             l2: 0.05,
             max_nonzeros: None,

@@ -1,4 +1,4 @@
-//! Random changes to training images.
+//! Random changes to training images and series.
 
 use deepdict_core::random::Generator;
 use deepdict_core::{Affine, Edge, Real, Result, Shape, check};
@@ -9,6 +9,9 @@ use std::ops::Range;
 const MOST_PIXELS: usize = 4096;
 
 /// Random changes to an image. The default changes nothing. Edge pixels extend outwards.
+///
+/// In a series, `shift` moves time, `scale` stretches it, `flip` reverses it, and `cutout` blanks a
+/// run of steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Augment {
@@ -25,6 +28,12 @@ pub struct Augment {
     pub scale: f64,
     /// The side of a square that is set to zero, in pixels.
     pub cutout: usize,
+    /// The largest change of amplitude, as a share. All of a sample's channels get the same.
+    #[serde(skip_serializing_if = "crate::recipe::is_default")]
+    pub gain: f64,
+    /// The largest constant that is added to each channel, either way, in the network's units.
+    #[serde(skip_serializing_if = "crate::recipe::is_default")]
+    pub offset: f64,
 }
 
 impl Augment {
@@ -40,7 +49,25 @@ impl Augment {
         check::that(self.flip || !self.alternate, "alternate", true, "false without flip")?;
         let degrees = self.rotation;
         check::that((0.0..=180.0).contains(&degrees), "rotation", degrees, "from 0 to 180")?;
+        check::fraction("gain", self.gain)?;
+        let offset = self.offset;
+        check::that((0.0..=1e6).contains(&offset), "offset", offset, "from 0 to 1e6")?;
         check::fraction("scale", self.scale)
+    }
+
+    /// Draws and applies the `gain` and the `offset` of one sample.
+    pub(crate) fn change_levels<T: Real>(
+        &self,
+        sample: &mut [T],
+        channels: usize,
+        generator: &mut Generator,
+    ) {
+        let mut draw = |most: f64| T::of(most * generator.random_range(-1.0..1.0));
+        let gain = T::one() + draw(self.gain);
+        let offsets = Vec::from_iter((0..channels).map(|_| draw(self.offset)));
+        for (value, &offset) in sample.iter_mut().zip(offsets.iter().cycle()) {
+            *value = *value * gain + offset;
+        }
     }
 
     /// The same changes, for images of the shape `whole` that have been resized to `shape`.
@@ -139,6 +166,37 @@ mod tests {
             assert_eq!(out[12], 13.0);
             assert!(((out[13] - 13.0).hypot(out[17] - 13.0) - 26f32.sqrt()).abs() < 1e-4);
         }
+    }
+
+    #[test]
+    fn a_series_is_shifted_stretched_and_cut_along_its_length() {
+        let (ramp, shape) = (Vec::from_iter((1..=21).map(f64::from)), Shape::series(21, 1));
+        let augment = Augment { shift: 2, scale: 0.2, cutout: 1, ..Augment::default() };
+        let (mut middles, mut slopes) = (Vec::new(), Vec::new());
+        for seed in 0..60 {
+            let mut out = [0.0; 21];
+            augment.draw(shape, None, &mut random::stream(seed, 0)).apply(&ramp, shape, &mut out);
+            assert_eq!(out.iter().filter(|&&value| value == 0.0).count(), 1);
+            if out[10] * out[11] > 0.0 {
+                middles.push(out[10]);
+                slopes.push(out[11] - out[10]);
+            }
+        }
+        assert!(middles.contains(&9.0) && middles.contains(&13.0));
+        assert!(slopes.iter().all(|slope| (slope - 1.0).abs() <= 0.2));
+        assert!(slopes.iter().any(|&slope| slope < 0.9) && slopes.iter().any(|&slope| slope > 1.1));
+    }
+
+    #[test]
+    fn channels_share_a_gain_and_have_their_own_offsets() {
+        let (augment, mut values) =
+            (Augment { gain: 0.5, offset: 2.0, ..Augment::default() }, [0.0f64, 0.0, 1.0, 1.0]);
+        augment.change_levels(&mut values, 2, &mut random::stream(0, 0));
+        let gains = [values[2] - values[0], values[3] - values[1]];
+        assert!(
+            (gains[0] - gains[1]).abs() < 1e-12 && (1e-6..0.5).contains(&(gains[0] - 1.0).abs())
+        );
+        assert!(values[0] != values[1] && values[0].abs().max(values[1].abs()) <= 2.0);
     }
 
     #[test]

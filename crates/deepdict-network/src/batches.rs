@@ -9,6 +9,8 @@ use std::ops::Range;
 
 /// Random streams below this one shuffle the epochs; those from it on augment the samples.
 const FIRST_SAMPLE_STREAM: u64 = 1 << 32;
+/// Those from this one on change their gain and offsets.
+const FIRST_LEVEL_STREAM: u64 = 1 << 60;
 /// Those from this one on say whether a sample is mirrored in the first epoch.
 const FIRST_MIRROR_STREAM: u64 = 1 << 61;
 
@@ -41,6 +43,24 @@ impl Batches {
         let shuffle =
             || random::permutation(self.samples, &mut random::stream(self.seed, epoch as u64));
         &self.order.get_or_insert_with(|| (epoch, shuffle())).1[start..end]
+    }
+
+    /// Changes the gain and offsets of `samples`, the rows of a step's batch from `first_row` on.
+    pub fn change_levels<T: Real>(
+        &self,
+        augment: Augment,
+        (samples, channels): (&mut Matrix<T>, usize),
+        step: usize,
+        first_row: usize,
+    ) {
+        if augment.gain == 0.0 && augment.offset == 0.0 {
+            return;
+        }
+        let first = FIRST_LEVEL_STREAM + (self.seen_before(step) + first_row) as u64;
+        for (row, stream) in (0..samples.rows()).zip(first..) {
+            let generator = &mut random::stream(self.seed, stream);
+            augment.change_levels(samples.row_mut(row), channels, generator);
+        }
     }
 
     /// The changes to these rows of a step's batch; none if `augment` changes nothing.

@@ -5,7 +5,7 @@
 
 use crate::{
     Architecture, Augment, Backprop, Cpu, Device, Differentiable, Kind, Layer, Loss, Muon, Network,
-    Pooling, Probe, Recipe, Shrink, Threat, Trainer,
+    Pooling, Probe, Recipe, Shrink, Sides, Threat, Trainer,
 };
 use deepdict_core::optimise::Method;
 use deepdict_core::{Error, Images, Matrix, Real, Shape, Silent, linalg, random};
@@ -58,22 +58,28 @@ pub fn shaken<T: Real>(architecture: &Architecture, seed: u64) -> Network<T> {
     Network::from_values(architecture.clone(), start.values().iter().map(shake).collect()).unwrap()
 }
 
-/// Three layers, between them with every kind of layer, pooling and loss.
-pub fn architectures() -> [Architecture; 4] {
+/// Three layers, between them with every kind of layer, window, pooling and loss.
+pub fn architectures() -> [Architecture; 5] {
     let layers = vec![
         Layer::coding(7, 3),
-        Layer { stride: 2, ..Layer::coding(11, 3) },
-        Layer { stride: 2, padding: 1, ..Layer::coding(4, 2) },
+        Layer { stride: 2.into(), ..Layer::coding(11, 3) },
+        Layer { stride: 2.into(), padding: 1.into(), ..Layer::coding(4, 2) },
     ];
     let plain =
         Architecture { tolerance: TIGHT, ..Architecture::new(Shape::new(7, 6, 2), layers, 3) };
-    let mut all = [(); 4].map(|()| plain.clone());
+    let mut all = [(); 5].map(|()| plain.clone());
     all[1].loss = Loss::StrictRelu;
     all[2].loss = Loss::CrossEntropy;
     all[2].layers.iter_mut().for_each(|layer| layer.kind = Kind::Convolution);
     all[3].pooling = Pooling::Flatten;
     all[3].layers[0].batch_norm = false;
     all[3].layers[1].max_nonzeros = Some(3);
+    all[4].input = Shape::series(21, 2);
+    all[4].layers = vec![
+        Layer::coding(7, [1, 5]),
+        Layer { stride: [1, 2].into(), ..Layer::coding(11, [1, 3]) },
+        Layer { stride: [1, 3].into(), padding: [0, 3].into(), ..Layer::coding(4, [1, 4]) },
+    ];
     all
 }
 
@@ -104,13 +110,16 @@ pub fn assert_close<T: Real>(found: &[f32], exact: &[T], share: f64, what: &str)
 
 /// Codes meet the optimality conditions.
 pub fn codes_are_optimal_for_any_window_stride_and_padding(device: &dyn Device) {
-    for seed in 0..20 {
+    for seed in 0..30 {
         let mut generator = random::stream(seed, 0);
         let mut draw = |low: u32, high: u32| generator.random_range(low..=high) as usize;
-        let shape = Shape::new(draw(4, 9), draw(4, 9), draw(1, 7));
-        let (window, images) = (draw(1, 4), samples(draw(1, 20), shape));
-        let (stride, padding) = (draw(1, 5), draw(0, window as u32 - 1));
-        let layer = Layer { stride, padding, ..Layer::coding(draw(1, 23), window) };
+        let height = if seed % 3 == 0 { 1 } else { draw(4, 9) };
+        let shape = Shape::new(height, draw(4, 9), draw(1, 7));
+        let size = Sides::new(draw(1, 4).min(height), draw(1, 4));
+        let stride = Sides::new(draw(1, 5), draw(1, 5));
+        let padding = size.pair().map(|side| draw(0, side as u32 - 1)).into();
+        let images = samples(draw(1, 20), shape);
+        let layer = Layer { stride, padding, ..Layer::coding(draw(1, 23), size) };
         let architecture = Architecture::new(shape, vec![layer], 2);
         let network = shaken(&Architecture { tolerance: TIGHT, ..architecture }, seed);
         let codes = device.predictor(&network).unwrap().codes(&images, 0).unwrap();
@@ -214,8 +223,14 @@ pub fn input_gradients_match_the_reference(device: &dyn Device) {
 }
 
 fn recipe(optimiser: Method) -> Recipe {
-    let augment =
-        Augment { shift: 1, flip: true, rotation: 20.0, scale: 0.1, cutout: 2, alternate: false };
+    let augment = Augment {
+        shift: 1,
+        flip: true,
+        rotation: 20.0,
+        scale: 0.1,
+        cutout: 2,
+        ..Augment::default()
+    };
     let rate = if optimiser == Method::Adam { 0.002 } else { 0.02 };
     Recipe { epochs: 2, batch: 12, optimiser, rate, penalty: 1.0, augment, ..Recipe::default() }
 }
@@ -245,7 +260,7 @@ fn assert_same_change<T: Real>(start: &Network, found: &Trainer, exact: &Trainer
 
 /// Both optimisers, augmentation, running statistics and hardening, over uneven batches.
 pub fn training_steps_match_the_reference(device: &dyn Device) {
-    let methods = [Method::Adam, Method::Sgd, Method::Adam, Method::Sgd];
+    let methods = [Method::Adam, Method::Sgd, Method::Adam, Method::Sgd, Method::Adam];
     for (architecture, method) in architectures().into_iter().zip(methods) {
         let start = shaken(&architecture, 1);
         let mut found = trainer(start.clone(), recipe(method)).on(device).unwrap();

@@ -62,6 +62,7 @@ pub use backend::Device;
 pub use backprop::Backprop;
 pub use cpu::Cpu;
 pub use deepdict_classifiers::Loss;
+pub use deepdict_core::Sides;
 pub use muon::Muon;
 pub use network::Network;
 pub use plan::Part;

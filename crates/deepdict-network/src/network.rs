@@ -5,6 +5,7 @@ use crate::norm::Moments;
 use crate::plan::{LayerPlan, Plan};
 use crate::{Architecture, Predictor};
 use deepdict_core::{Dictionary, Matrix, Real, Result, Shape, View, check, linalg, random};
+use std::fmt::Display;
 
 /// Random streams below this one belong to the trainer.
 const FIRST_LAYER_STREAM: u64 = 1 << 62;
@@ -77,6 +78,12 @@ impl<T: Real> Network<T> {
         Ok(self.layer(layer)?.atoms_in(&self.values))
     }
 
+    /// The shape of an atom of a layer, counted from 0.
+    pub fn atom_shape(&self, layer: usize) -> Result<Shape> {
+        let plan = self.layer(layer)?;
+        Ok(plan.layer.sliding_window().shape(plan.input.channels))
+    }
+
     /// The shape of the codes of a layer, counted from 0.
     pub fn output_shape(&self, layer: usize) -> Result<Shape> {
         Ok(self.layer(layer)?.output)
@@ -88,6 +95,34 @@ impl<T: Real> Network<T> {
         check::size("atoms", plan.layer.atoms, dictionary.size())?;
         check::size("features of an atom", plan.features(), dictionary.features())?;
         self.values[plan.atoms].copy_from_slice(dictionary.clone().normalised().atoms().values());
+        Ok(())
+    }
+
+    /// Takes the atoms and the batch norm of a layer, counted from 0, from the same layer of
+    /// `other`. The two may differ in their strides, their penalties and their inputs' sizes.
+    pub fn copy_layer(&mut self, layer: usize, other: &Self) -> Result<()> {
+        let (ours, theirs) = (self.layer(layer)?.clone(), other.layer(layer)?);
+        let (new, old) = (ours.layer, theirs.layer);
+        fn same<V: PartialEq + Display>(name: &'static str, new: V, old: V) -> Result<()> {
+            check::that(
+                new == old,
+                name,
+                &new,
+                format_args!("{old}, as in the layer that starts it"),
+            )
+        }
+        same("kind", new.kind.name(), old.kind.name())?;
+        same("atoms", new.atoms, old.atoms)?;
+        same("window", new.window, old.window)?;
+        same("the number of channels", ours.input.channels, theirs.input.channels)?;
+        same("batch_norm", new.batch_norm, old.batch_norm)?;
+        for (to, from) in [
+            (ours.atoms, &theirs.atoms),
+            (ours.norm, &theirs.norm),
+            (ours.statistics, &theirs.statistics),
+        ] {
+            self.values[to].copy_from_slice(&other.values[from.clone()]);
+        }
         Ok(())
     }
 

@@ -130,7 +130,7 @@ impl Plan {
         for (index, plan) in self.layers.iter().enumerate() {
             let (atoms, window) = (plan.layer.atoms, plan.layer.window);
             let name = |tensor| format!("layers.{index}.{tensor}");
-            let shape = vec![atoms, window, window, plan.input.channels];
+            let shape = vec![atoms, window.height, window.width, plan.input.channels];
             parts.push(part(name("atoms"), shape, plan.atoms.start));
             if plan.layer.batch_norm {
                 let (norm, statistics) = (plan.norm.start, plan.statistics.start);

@@ -1,7 +1,7 @@
 //! Going down a network, from codes to an image.
 
 use crate::plan::LayerPlan;
-use crate::{Kind, Layer, Network};
+use crate::{Kind, Network};
 use deepdict_core::{Matrix, Real, Result, Shape, View, check, linalg};
 use rayon::prelude::*;
 
@@ -29,10 +29,10 @@ impl<T: Real> Network<T> {
         let first = (middle[0] * grid.width + middle[1]) * grid.channels;
         let mut spans = middle.map(|at| at..at + 1);
         for plan in self.plan.layers[..=layer].iter().rev() {
-            let Layer { window, stride, padding, .. } = plan.layer;
-            for (span, side) in spans.iter_mut().zip([plan.input.height, plan.input.width]) {
-                let end = ((span.end - 1) * stride + window - padding).min(side);
-                *span = (span.start * stride).saturating_sub(padding)..end;
+            let axes =
+                plan.layer.sliding_window().axes().into_iter().zip(plan.input.sides().pair());
+            for (span, (axis, side)) in spans.iter_mut().zip(axes) {
+                *span = axis.reach(span.clone(), side);
             }
         }
         let (count, mut values) = (count.min(grid.channels), Vec::new());

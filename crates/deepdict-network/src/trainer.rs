@@ -215,13 +215,14 @@ impl<T: Real> Trainer<T> {
 
         let indices = self.batches.indices(self.step);
         let (rows, whole) = (self.team.share(indices.len()), indices.len());
-        let samples = batches::read(source, &indices[rows.clone()])?;
+        let mut samples = batches::read(source, &indices[rows.clone()])?;
         let labels = Vec::from_iter(indices[rows.clone()].iter().map(|&index| labels[index]));
         self.network().check_samples(samples.view())?;
         self.network().check_labels(&labels, rows.len())?;
         let offsets = self.adversary.as_ref().map(|adversary| adversary.offsets(rows.start));
         let offsets = offsets.map(|offsets| resized(offsets, input, shape));
         let augment = self.recipe.augment.resized(input, shape);
+        self.batches.change_levels(augment, (&mut samples, input.channels), self.step, rows.start);
         let warps = self.batches.warps(augment, shape, self.step, rows.clone());
         self.backend.load(Batch {
             samples: resized(samples, input, shape).view(),

@@ -1,7 +1,7 @@
 //! Pictures of atoms.
 
 use crate::error::require;
-use crate::{Dataset, Error, Model, Name, Picture, Result, Shape, View, output};
+use crate::{Curves, Dataset, Error, Model, Name, Picture, Result, Shape, View, output};
 use deepdict_core::check;
 use deepdict_data::{write_image, write_matrix};
 use deepdict_network::Kind;
@@ -12,11 +12,13 @@ const MOST_DEEP_ATOMS: usize = 64;
 /// A small sheet is enlarged to about this many pixels along its longer side.
 const FILE_SIDE: usize = 640;
 
-/// Atoms as tiles: mid-grey is zero, and each atom's largest value is black or white.
+/// Atoms as tiles: mid-grey is zero, and each atom's largest value is black or white. Atoms of
+/// series are drawn as [`Curves`].
 #[derive(Clone, Copy, Debug)]
 pub struct AtomTiles<'a> {
     atoms: View<'a>,
     tile: Shape,
+    curves: Option<Curves<'a>>,
 }
 
 impl<'a> AtomTiles<'a> {
@@ -29,7 +31,12 @@ impl<'a> AtomTiles<'a> {
             (2.., 1 | 3) => atom,
             _ => Shape::new(atom.height, atom.width * channels, 1),
         };
-        Ok(Self { atoms, tile })
+        Ok(Self { atoms, tile, curves: atom.is_series().then(|| Curves::new(atoms, channels)) })
+    }
+
+    /// The atoms as curves, if they are series.
+    pub fn curves(&self) -> Option<Curves<'a>> {
+        self.curves
     }
 
     /// The shape of a tile. Channels that are not colours stand side by side.
@@ -55,8 +62,11 @@ impl<'a> AtomTiles<'a> {
         Picture::new(shape, values)
     }
 
-    /// Writes all tiles as one image, in the format that the name says.
+    /// Writes all tiles, or the curves, as one image, in the format that the name says.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        if let Some(curves) = self.curves {
+            return Ok(write_image(path, &curves.picture())?);
+        }
         let count = self.atoms.rows();
         let across = (count * (self.tile.height + 1) / (self.tile.width + 1)).isqrt() + 1;
         let Picture { shape: small, values, .. } = self.sheet(count, across.min(count));
@@ -73,13 +83,14 @@ impl<'a> AtomTiles<'a> {
 }
 
 impl Model {
-    /// The first layer's atoms, or the first 1,024 of them.
+    /// The first layer's atoms, or the first 1,024 of them. In a model without layers they are
+    /// [its classifier's](deepdict_hierarchy::Model::classifier_atoms).
     pub fn atom_tiles(&self) -> Result<AtomTiles<'_>> {
-        let (atoms, channels) =
-            (self.hierarchy.atoms(0)?.slice(0..MOST_ATOMS), self.input().channels);
-        let side = (atoms.columns() / channels).isqrt();
-        let atom = self.hierarchy.greedy().map(|greedy| greedy.atom_shape(0)).transpose()?;
-        AtomTiles::new(atoms, atom.unwrap_or(Shape::new(side, side, channels)))
+        let (atoms, shape) = match self.hierarchy.depth() {
+            0 => (self.hierarchy.classifier_atoms()?, self.input()),
+            _ => (self.hierarchy.atoms(0)?, self.hierarchy.atom_shape(0)?),
+        };
+        AtomTiles::new(atoms.slice(0..MOST_ATOMS), shape)
     }
 
     /// The name for the picture that goes beside a model. Readers of image folders pass it over.
@@ -88,7 +99,8 @@ impl Model {
     }
 
     /// Writes to a folder each layer's atoms as `layer-N.npy`, `atoms.png` for the first layer, and
-    /// `layer-N.png` for each deeper coding layer of a supervised model.
+    /// `layer-N.png` for each deeper coding layer of a supervised model. A model without layers
+    /// gives its classifier's atoms, as `classifier.npy`.
     ///
     /// Nothing may replace one of the `inputs`, nor join the images of `data`.
     pub fn export_atoms(
@@ -115,6 +127,9 @@ impl Model {
                 checked(format!("layer-{}.npy", layer + 1))?,
                 self.hierarchy.atoms(layer)?,
             )?;
+        }
+        if self.hierarchy.depth() == 0 {
+            write_matrix(checked("classifier.npy".into())?, self.hierarchy.classifier_atoms()?)?;
         }
         let Ok(network) = self.hierarchy.network() else { return Ok(()) };
         let coding = network.architecture().layers.iter().take_while(|it| it.kind == Kind::Coding);

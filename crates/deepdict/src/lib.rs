@@ -29,6 +29,7 @@
 //! ```
 
 mod atoms;
+mod curves;
 mod error;
 mod evaluation;
 mod files;
@@ -44,13 +45,14 @@ mod suggest;
 mod support;
 
 pub use atoms::AtomTiles;
+pub use curves::Curves;
 pub use error::{Error, Result};
 pub use evaluation::{ClassScore, Evaluation, is_uneven};
 pub use files::Files;
 pub use fit::{Checkpoints, Event, Fit, Fitted, fit};
 pub use model::Model;
 pub use predict::Prediction;
-pub use suggest::{suggest, suggest_text};
+pub use suggest::{Suggest, suggest, suggest_text};
 
 pub use deepdict_classifiers as classifiers;
 pub use deepdict_coders as coders;
@@ -65,8 +67,8 @@ pub use deepdict_coders::{
     AnyCoder, Coder, CoderKind, CoderSettings, ElasticNet, Encoder, Fista, LeastSquares, Omp,
 };
 pub use deepdict_core::{
-    Choice, Coverage, Dictionary, Matrix, Progress, Real, Shape, Silent, Source, SparseCodes, Team,
-    Update, View, Window,
+    Choice, Coverage, Dictionary, Matrix, Progress, Real, Shape, Sides, Silent, Source,
+    SparseCodes, Team, Update, View, Window,
 };
 pub use deepdict_data::{Account, Dataset, Labels, Name, Part, Picture};
 pub use deepdict_hierarchy::{

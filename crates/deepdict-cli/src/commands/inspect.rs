@@ -7,7 +7,7 @@ use crate::drawing::draw;
 use crate::report::{Report, aligned, printable, timed};
 use anyhow::{Result, bail};
 use deepdict::hierarchy::{Greedy, Health, Model};
-use deepdict::{Source, signals};
+use deepdict::{Sides, Source, Window, signals};
 use serde_json::json;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -79,8 +79,8 @@ impl Inspect {
                 .field("health", json!(health))
                 .line(format_args!("\nOn {count} samples:\n\n{}", health_table(&health)));
         }
-        if let Some(drawing) = draw(model.atom_tiles()?).filter(|_| !context.quiet) {
-            report = report.line("\nThe first layer's atoms:\n").verbatim(&drawing);
+        if let Some(drawing) = draw(&model)?.filter(|_| !context.quiet) {
+            report = report.line("").verbatim(&drawing);
         }
         let Some(folder) = output else { return Ok(report) };
         let inputs = [&[path.as_path()], data.as_deref().as_slice()].concat();
@@ -100,17 +100,22 @@ fn describe(model: &Model) -> Result<Report> {
         }
         None => (json!(model.network()?.architecture()), layer_table(model)?),
     };
+    let layers = match model.depth() {
+        0 => "No layers.".into(),
+        _ => format!("{table}\n\n{weights} dictionary weights."),
+    };
+    let classifier = model.classifier().map_or("no classifier", |kind| kind.description());
     let classes: Vec<String> = model.classes().iter().map(|name| printable(name)).collect();
     Ok(Report::new(0.0)
         .field("architecture", architecture)
         .field("dictionary_weights", weights)
         .field("classes", model.classes())
+        .field("classifier", model.classifier().map(|kind| kind.name()))
         .field("calibrated", model.calibration().is_some())
         .field("reading", model.reading.clone())
         .line(format_args!("Input: {}", model.input()))
         .line(format_args!("{} classes: {}\n", classes.len(), classes.join(", ")))
-        .line(table)
-        .line(format_args!("\n{weights} dictionary weights.")))
+        .line(format_args!("{layers} The model ends in {classifier}.")))
 }
 
 fn health_table(layers: &[Health]) -> String {
@@ -128,6 +133,10 @@ fn health_table(layers: &[Health]) -> String {
     aligned(&Vec::from_iter([header.map(String::from).into()].into_iter().chain(rows)))
 }
 
+fn sides(Sides { height, width }: Sides) -> String {
+    format!("{height}×{width}")
+}
+
 fn layer_table(model: &Model) -> Result<String> {
     let header = ["layer", "kind", "atoms", "window", "stride", "l1", "l2", "output"];
     let mut rows = vec![header.map(String::from).into()];
@@ -136,8 +145,12 @@ fn layer_table(model: &Model) -> Result<String> {
             (index + 1).to_string(),
             format!("{:?}", layer.kind).to_lowercase(),
             layer.atoms.to_string(),
-            format!("{0}×{0}", layer.window),
-            layer.stride.to_string(),
+            sides(layer.window),
+            if layer.stride.height == layer.stride.width {
+                layer.stride.to_string()
+            } else {
+                sides(layer.stride)
+            },
             layer.l1.to_string(),
             layer.l2.to_string(),
             model.network()?.output_shape(index)?.to_string(),
@@ -149,18 +162,18 @@ fn layer_table(model: &Model) -> Result<String> {
 fn greedy_table(greedy: &Greedy) -> Result<String> {
     let header = ["layer", "coder", "atoms", "window", "nonzeros", "l1", "l2", "codes", "pool"];
     let mut rows = vec![header.map(String::from).into()];
-    let square = |side: Option<usize>| side.map_or("-".into(), |side| format!("{side}×{side}"));
+    let size = |window: Option<Window>| window.map_or("-".into(), |window| sides(window.size));
     for (index, layer) in greedy.layers().enumerate() {
         rows.push(vec![
             (index + 1).to_string(),
             layer.coder.name().into(),
             layer.atoms.to_string(),
-            square(layer.window.map(|window| window.size)),
+            size(layer.window),
             if layer.nonzeros > 0 { layer.nonzeros.to_string() } else { "-".into() },
             layer.l1.to_string(),
             layer.l2.to_string(),
             greedy.code_shape(index)?.to_string(),
-            square(layer.pool.map(|pool| pool.size)),
+            size(layer.pool),
         ]);
     }
     Ok(aligned(&rows))

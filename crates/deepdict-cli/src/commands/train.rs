@@ -155,8 +155,8 @@ fn summarise(fitted: &Fitted, [output, picture]: [&Path; 2], context: &Context) 
             .field("loss", loss)
             .field("history", json!(history.measurements));
     }
-    if let Some(drawing) = draw(model.atom_tiles()?).filter(|_| !context.quiet) {
-        report = report.line("The first layer's atoms:\n").verbatim(&drawing);
+    if let Some(drawing) = draw(model)?.filter(|_| !context.quiet) {
+        report = report.verbatim(&drawing);
     }
     report =
         report.line(format_args!("Trained in {seconds:.1} s, at {speed:.0} samples a second."));

@@ -33,6 +33,7 @@ impl Transform {
         let (model, data) = self.input.load(None, Some(&self.output), context)?;
         let depth = model.hierarchy().depth();
         let exists = self.layer.is_none_or(|layer| (1..=depth).contains(&layer));
+        ensure!(exists || depth > 0, "--layer does not apply, as the model has no layers");
         ensure!(exists, "--layer must be from 1 to {depth}, the model's layers");
         let layer = self.layer.map(|layer| layer - 1);
 

@@ -51,3 +51,20 @@ fn tune_shows_every_setting_and_the_best() {
     bench.fails("tune greedy.toml --penalty 1", &["penalty", "kNN"]);
     bench.fails("tune greedy.toml --folds 1", &["folds is 1"]);
 }
+
+#[test]
+fn a_classifier_without_layers_goes_through_every_command() {
+    let bench = Workbench::new();
+    for (kind, more) in [("src", ""), ("llc", ""), ("lc-ksvd", ", atoms = 8")] {
+        let classifier =
+            format!("preprocess.standardise = 'none'\nclassifier = {{ kind = '{kind}'{more} }}");
+        bench.put("alone.toml", format!("method = 'greedy'\ndata = 'stripes'\n{classifier}"));
+        assert_eq!(bench.json("train alone.toml -o model")["validation_accuracy"], 1.0);
+        assert_eq!(bench.json("evaluate model --data stripes")["accuracy"], 1.0);
+        assert_eq!(bench.text("predict model --data stripes --top 2").lines().count(), 97);
+        assert_eq!(bench.json("transform model --data stripes -o rows.npy")["shape"][1], 64);
+        assert_eq!(bench.json("inspect model --data stripes -o atoms")["classifier"], kind);
+    }
+    assert!(bench.path("atoms/classifier.npy").exists());
+    bench.fails("transform model --data stripes --layer 1 -o rows.npy", &["no layers"]);
+}

@@ -7,6 +7,7 @@ mod inspect;
 mod library;
 mod own_data;
 mod ranks;
+mod series;
 mod signals;
 mod streaming;
 mod training;

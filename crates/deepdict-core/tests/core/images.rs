@@ -5,7 +5,9 @@ fn patches_that_cover_an_image_assemble_to_it_and_others_are_refused() {
     let shape = Shape::new(7, 9, 2);
     let image: Matrix<f64> = random::gaussian(1, shape.size(), &mut random::stream(0, 0));
     let mut whole = 0;
-    for (size, stride, padding) in (0..48).map(|at| (1 + at % 4, 1 + at / 4 % 4, at / 16)) {
+    let axis = |at: usize| [1 + at % 4, 1 + at / 4 % 4, at / 16];
+    for (down, across) in (0..48 * 48).map(|at| (axis(at / 48), axis(at % 48))) {
+        let [size, stride, padding] = [0, 1, 2].map(|at| [down[at], across[at]].into());
         let window = Window { size, stride, padding };
         let Ok(patches) = window.extract(image.values(), shape) else { continue };
         let covered = image.values().iter().all(|pixel| patches.values().contains(pixel));
@@ -16,7 +18,7 @@ fn patches_that_cover_an_image_assemble_to_it_and_others_are_refused() {
         }
         whole += usize::from(covered);
     }
-    assert!(whole > 15, "{whole}");
+    assert!(whole > 15 * 15, "{whole}");
     assert!(Window::new(2).extract(&[0.0f32; 5], shape).is_err());
     assert!(Window::new(2).extract_some(image.view(), shape, 48..49).is_err());
 }

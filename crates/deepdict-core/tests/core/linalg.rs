@@ -56,7 +56,7 @@ fn sparse_codes_round_trip() {
 
 #[test]
 fn windows_read_zeros_in_the_padding() {
-    let window = Window { size: 2, stride: 2, padding: 1 };
+    let window = Window { size: 2.into(), stride: 2.into(), padding: 1.into() };
     let shape = Shape::new(2, 2, 1);
     assert_eq!(window.output(shape, 5).unwrap(), Shape::new(2, 2, 5));
     let mut patch = [9.0f32; 4];

@@ -59,7 +59,7 @@ fn check(network: Network, [close, rough]: [f64; 2]) {
 
 fn check_sizes(kind: Kind, tolerance: f64, shares: [f64; 2]) {
     for (atoms, channels, side, stride) in SIZES {
-        let layer = Layer { kind, stride, ..Layer::coding(atoms, 3) };
+        let layer = Layer { kind, stride: stride.into(), ..Layer::coding(atoms, 3) };
         check(network(layer, Shape::new(side, side, channels), tolerance), shares);
     }
 }
@@ -87,8 +87,8 @@ fn sums_over_many_slabs_match_the_reference() {
 #[test]
 #[ignore = "needs a GPU"]
 fn the_shape_of_the_face_hierarchy_matches_the_reference() {
-    let patches = Layer { stride: 6, padding: 0, ..Layer::coding(20, 6) };
-    let capped = Layer { padding: 0, max_nonzeros: Some(9), ..Layer::coding(70, 2) };
+    let patches = Layer { stride: 6.into(), padding: 0.into(), ..Layer::coding(20, 6) };
+    let capped = Layer { padding: 0.into(), max_nonzeros: Some(9), ..Layer::coding(70, 2) };
     let plain = Architecture::new(Shape::new(18, 12, 1), vec![patches, capped], 38);
     let faces = Architecture { pooling: Pooling::Flatten, tolerance: 1e-5, ..plain };
     check(shaken(&faces, 0), [1e-3, 2e-3]);

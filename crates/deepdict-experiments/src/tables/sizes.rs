@@ -24,7 +24,7 @@ pub fn run(_: &Bench) -> Result<Outcome> {
         let weights = architecture.dictionary_weights()?;
         let millions = weights as f64 / 1e6;
         outcome.table.put(row, "Weights (millions)", paper.map(|(paper, _)| paper), Some(millions));
-        let layers = architecture.layers.iter().map(|layer| match layer.stride {
+        let layers = architecture.layers.iter().map(|layer| match layer.stride.width {
             1 => layer.atoms.to_string(),
             stride => format!("{}/{stride}", layer.atoms),
         });

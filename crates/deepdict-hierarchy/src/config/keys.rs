@@ -21,35 +21,25 @@ impl Config {
         let in_classifier =
             |key| written.get("classifier").and_then(|table| table.get(key)).is_some();
         let training = written.contains_key("training") || self.training != Recipe::default();
-        let knn_keys = [("classifier.neighbours", classifier.neighbours.is_some())];
-        let linear_keys = [
-            ("classifier.loss", in_classifier("loss")),
-            ("classifier.penalty", classifier.penalty.is_some()),
-        ];
+        let kind = classifier.kind.unwrap_or_default();
+        let of_kind = format!("kind = {:?}", kind.name());
+        let mut kind_keys = classifier.kind_keys();
         let unused: &[(&[(&str, bool)], &str)] = match self.method {
             Method::Supervised => {
-                let kind = ("classifier.kind", classifier.kind.is_some());
-                let rotations = ("classifier.rotations", classifier.rotations.is_some());
-                &[(&[kind, rotations, knn_keys[0], linear_keys[1]], SUPERVISED)]
+                kind_keys.push(("classifier.kind", classifier.kind.is_some()));
+                kind_keys.push(("classifier.rotations", classifier.rotations.is_some()));
+                kind_keys.reverse();
+                &[(&kind_keys, SUPERVISED)]
             }
             Method::Greedy => {
+                kind_keys.push(("classifier.loss", in_classifier("loss")));
+                kind_keys.retain(|(key, _)| !kind.takes(key.trim_start_matches("classifier.")));
                 let start = ("start_from", self.start_from.is_some());
                 let pooling = ("classifier.pooling", in_classifier("pooling"));
-                let other_kind: (&[_], _) = match classifier.kind.unwrap_or_default() {
-                    ClassifierKind::Knn => (&linear_keys, "kind = \"knn\""),
-                    ClassifierKind::Linear => (&knn_keys, "kind = \"linear\""),
-                };
+                let harden = ("harden", self.harden.is_some());
                 &[
-                    (
-                        &[
-                            ("training", training),
-                            start,
-                            ("harden", self.harden.is_some()),
-                            pooling,
-                        ],
-                        GREEDY,
-                    ),
-                    other_kind,
+                    (&[("training", training), start, harden, pooling], GREEDY),
+                    (&kind_keys, &of_kind),
                 ]
             }
         };
@@ -60,6 +50,9 @@ impl Config {
         }
         if classifier.rotation_step.is_some() && classifier.rotations.is_none() {
             return refuse("`classifier.rotation_step`".into(), "no `rotations`");
+        }
+        if kind == ClassifierKind::Src && classifier.l1.is_some() && classifier.nonzeros.is_some() {
+            return refuse("`classifier.l1`".into(), "`classifier.nonzeros`");
         }
         let convolves =
             |layer: &LayerConfig| layer.or(&self.every_layer).kind == Some(Kind::Convolution);
@@ -80,7 +73,8 @@ impl Config {
         for key in self.every_layer.keys() {
             let obstacles: Option<Vec<_>> =
                 self.layers.iter().map(|layer| self.obstacle(layer, key)).collect();
-            if let Some(setting) = obstacles.as_ref().and_then(|all| all.first()) {
+            if let Some(all) = obstacles {
+                let setting = all.first().map_or("no layers", String::as_str);
                 return refuse(format!("`every_layer.{key}`"), setting);
             }
         }

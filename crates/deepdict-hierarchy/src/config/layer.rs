@@ -1,8 +1,9 @@
 //! A layer as a config gives it, and the defaults that complete it.
 
+use super::axes::{Axes, WindowKeys};
 use crate::greedy::takes;
 use crate::{CoderKind, GreedyLayer, LearnerKind, Normalise, StartKind};
-use deepdict_core::{Result, Window, check};
+use deepdict_core::{Result, Span, check};
 use deepdict_network::{Kind, Layer};
 use serde::{Deserialize, Serialize};
 
@@ -34,9 +35,9 @@ macro_rules! layer_config {
 
 layer_config! {
     atoms: usize,
-    window: usize,
-    stride: usize,
-    padding: usize,
+    window: Span,
+    stride: Span,
+    padding: Span,
     l1: f64,
     l2: f64,
     kind: Kind,
@@ -52,9 +53,9 @@ layer_config! {
     nonzeros: usize,
     nonnegative: bool,
     whiten: f64,
-    pool: usize,
-    pool_stride: usize,
-    pool_padding: usize,
+    pool: Span,
+    pool_stride: Span,
+    pool_padding: Span,
     power: f64,
     normalise: Normalise,
 }
@@ -65,12 +66,18 @@ impl LayerConfig {
         Ok(self.atoms.unwrap_or(0))
     }
 
-    pub(super) fn supervised(&self, default_window: usize) -> Result<Layer> {
-        let base = Layer::coding(self.given_atoms()?, self.window.unwrap_or(default_window));
+    pub(super) fn supervised(&self, default_window: usize, axes: Axes) -> Result<Layer> {
+        let default = match axes {
+            // A series may be shorter than the default.
+            Axes::Of(shape) if shape.positions() < default_window => 1,
+            _ => default_window,
+        };
+        let size = self.window.unwrap_or(default.into());
+        let window =
+            axes.window(WindowKeys { size, stride: self.stride, padding: self.padding })?;
+        let base = Layer::sliding(self.given_atoms()?, window);
         Ok(Layer {
             kind: self.kind.unwrap_or(base.kind),
-            stride: self.stride.unwrap_or(base.stride),
-            padding: self.padding.unwrap_or(base.padding),
             l1: self.l1.unwrap_or(base.l1),
             l2: self.l2.unwrap_or(base.l2),
             max_nonzeros: self.max_nonzeros,
@@ -79,13 +86,13 @@ impl LayerConfig {
         })
     }
 
-    pub(super) fn greedy(&self) -> Result<GreedyLayer> {
+    pub(super) fn greedy(&self, axes: Axes) -> Result<GreedyLayer> {
         let (coder, learner) = (self.coder.unwrap_or_default(), self.learner.unwrap_or_default());
         let takes = |key| takes(coder, key);
         let counted = self.nonzeros.is_some() || !takes("nonzeros");
         check::that(counted, "nonzeros", "missing", "given for pursuit")?;
         // Windows, stride and penalties default as in a supervised layer.
-        let base = self.supervised(1)?;
+        let base = self.supervised(1, axes)?;
         let nonnegative = takes("nonnegative") && self.nonnegative.unwrap_or(false);
         let sparse_windows = self.window.is_some() && coder != CoderKind::LeastSquares;
         let nonnegative_atoms = self.nonnegative_atoms.unwrap_or(false);
@@ -94,6 +101,9 @@ impl LayerConfig {
             false => StartKind::SingularVectors,
         };
         let default_iterations = if learner == LearnerKind::Online { 100 } else { 10 };
+        let (stride, padding) = (self.pool_stride, self.pool_padding);
+        let pool = self.pool.filter(|_| self.window.is_some());
+        let pool = pool.map(|size| WindowKeys { size, stride, padding });
         Ok(GreedyLayer {
             atoms: base.atoms,
             window: self.window.map(|_| base.sliding_window()),
@@ -109,11 +119,7 @@ impl LayerConfig {
             l2: if takes("l1") { base.l2 } else { self.l2.filter(|_| takes("l2")).unwrap_or(0.0) },
             nonnegative,
             whiten: self.whiten.unwrap_or(0.0),
-            pool: self.pool.map(|size| Window {
-                size,
-                stride: self.pool_stride.unwrap_or(size),
-                padding: self.pool_padding.unwrap_or(0),
-            }),
+            pool: pool.map(|keys| axes.pool(keys)).transpose()?,
             power: self.power.unwrap_or(1.0),
             normalise: self.normalise.unwrap_or_default(),
         })

@@ -1,19 +1,23 @@
 //! The TOML file that describes a hierarchy and how to train it.
 
+mod axes;
+mod classifier;
 mod input;
 mod keys;
 mod layer;
 mod weights;
 
+pub(crate) use axes::Axes;
+pub use classifier::ClassifierConfig;
 pub use input::Input;
 pub use layer::LayerConfig;
 pub use weights::ClassWeights;
 
 use crate::error::about;
-use crate::greedy::{ClassifierSettings, Design};
+use crate::greedy::Design;
 use crate::{ClassifierKind, Error, Preprocess, Result};
 use deepdict_core::{Shape, check};
-use deepdict_network::{Architecture, Loss, Pooling, Recipe};
+use deepdict_network::{Architecture, Recipe};
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -49,7 +53,7 @@ pub struct Config {
     /// How much each class counts in the loss. Without it, every sample counts alike.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class_weights: Option<ClassWeights>,
-    /// A greedy model whose first layers give a supervised run its starting atoms.
+    /// A model, of either method, whose first layers start those of a supervised run.
     /// [`Self::load`] takes it as relative to the config file.
     pub start_from: Option<PathBuf>,
     /// Trains against universal perturbations whose norm is this share of a sample's mean norm.
@@ -68,40 +72,6 @@ pub enum Method {
     Supervised,
     /// One after another, without labels.
     Greedy,
-}
-
-/// The classifier after the last layer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ClassifierConfig {
-    /// How the last codes reach it.
-    pub pooling: Pooling,
-    /// What training minimises.
-    pub loss: Loss,
-    /// Which classifier follows a greedy hierarchy.
-    pub kind: Option<ClassifierKind>,
-    /// The voters in kNN.
-    pub neighbours: Option<usize>,
-    /// The number of angles at which it sees each training image.
-    pub rotations: Option<usize>,
-    /// Degrees between those angles. By default they cover a full turn.
-    pub rotation_step: Option<f64>,
-    /// The weight of `‖W‖²` in the linear classifier after a greedy hierarchy.
-    pub penalty: Option<f64>,
-}
-
-impl ClassifierConfig {
-    pub(crate) fn greedy(&self) -> ClassifierSettings {
-        let rotations = self.rotations.unwrap_or(1);
-        ClassifierSettings {
-            kind: self.kind.unwrap_or_default(),
-            neighbours: self.neighbours.unwrap_or(1),
-            rotations,
-            rotation_step: self.rotation_step.unwrap_or(360.0 / rotations as f64),
-            loss: self.loss,
-            penalty: self.penalty.unwrap_or(0.0),
-        }
-    }
 }
 
 impl Default for Config {
@@ -170,9 +140,9 @@ impl Config {
         self.preprocess.validate()?;
         if let Some(weights) = &self.class_weights {
             weights.validate()?;
-            if self.method == Method::Greedy && self.classifier.greedy().kind == ClassifierKind::Knn
-            {
-                let (key, setting) = ("`class_weights`".into(), "a kNN classifier".into());
+            let kind = self.classifier.kind.unwrap_or_default();
+            if self.method == Method::Greedy && kind != ClassifierKind::Linear {
+                let (key, setting) = ("`class_weights`".into(), kind.description().into());
                 return Err(Error::Unused { key, setting });
             }
         }
@@ -186,19 +156,35 @@ impl Config {
         self.check_keys(&toml::Table::new())?;
         if self.method == Method::Greedy {
             self.classifier.greedy().validate()?;
-            return Ok(self.design(Shape::flat(1))?.validate_settings()?);
+            // A classifier that is asked for by name may work on the samples themselves.
+            let some = !self.layers.is_empty() || self.classifier.kind.is_some();
+            check::that(some, "the number of layers", 0, "at least 1 without classifier.kind")?;
+            return Ok(self.design_along(Axes::Both, Shape::flat(1))?.validate_settings()?);
         }
-        Ok(self.architecture(Shape::flat(1), 1)?.validate_settings()?)
+        Ok(self.architecture_along(Axes::Both, Shape::flat(1), 1)?.validate_settings()?)
     }
 
     /// The supervised network for samples of this shape.
     ///
-    /// A layer's window defaults to 3 on images and to 1 on flat signals.
+    /// A layer's window defaults to 3, and to 1 on flat signals. A single number spans the axes
+    /// along which a sample is longer than one, and a window that cannot slide is refused.
     pub fn architecture(&self, input: Shape, classes: usize) -> Result<Architecture> {
+        let degrees = self.training.augment.rotation;
+        let turnable = degrees == 0.0 || !input.is_series();
+        check::that(turnable, "augment.rotation", degrees, "0 for a series")?;
+        self.architecture_along(Axes::Of(input), input, classes)
+    }
+
+    pub(crate) fn architecture_along(
+        &self,
+        axes: Axes,
+        input: Shape,
+        classes: usize,
+    ) -> Result<Architecture> {
         let supervised = self.method == Method::Supervised;
         check::that(supervised, "method", "\"greedy\"", "\"supervised\" to build a network")?;
         let window = if input.positions() == 1 { 1 } else { 3 };
-        let layers = self.resolve(|layer| layer.supervised(window))?;
+        let layers = self.resolve(|layer| layer.supervised(window, axes))?;
         let ClassifierConfig { pooling, loss, .. } = self.classifier;
         Ok(Architecture { input, layers, pooling, classes, loss, tolerance: self.tolerance })
     }
@@ -209,12 +195,23 @@ impl Config {
     }
 
     pub(crate) fn design(&self, input: Shape) -> Result<Design> {
-        Ok(Design { input, layers: self.resolve(LayerConfig::greedy)?, tolerance: self.tolerance })
+        self.design_along(Axes::Of(input), input)
+    }
+
+    fn design_along(&self, mut axes: Axes, input: Shape) -> Result<Design> {
+        let layers = self.resolve(|config| {
+            let layer = config.greedy(axes)?;
+            if let (None, Axes::Of(_)) = (layer.window, axes) {
+                axes = Axes::Of(Shape::flat(layer.atoms));
+            }
+            Ok(layer)
+        })?;
+        Ok(Design { input, layers, tolerance: self.tolerance })
     }
 
     fn resolve<L>(
         &self,
-        complete: impl Fn(&LayerConfig) -> deepdict_core::Result<L>,
+        mut complete: impl FnMut(&LayerConfig) -> deepdict_core::Result<L>,
     ) -> deepdict_core::Result<Vec<L>> {
         let layers = self.layers.iter().map(|layer| complete(&layer.or(&self.every_layer)));
         layers.enumerate().map(|(index, layer)| layer.map_err(|e| e.in_layer(index))).collect()

@@ -5,8 +5,8 @@ use deepdict_core::{Result, Window, check};
 use deepdict_learners::{Learner, Method as LearnerKind, StartKind};
 use serde::{Deserialize, Serialize};
 
-const MOST_ATOMS: usize = 16_384;
-const MOST_ITERATIONS: usize = 1_000_000;
+pub(super) const MOST_ATOMS: usize = 16_384;
+pub(super) const MOST_ITERATIONS: usize = 1_000_000;
 const MOST_SAMPLES: usize = 10_000_000;
 
 /// The keys of a layer that only some coders take.
@@ -110,9 +110,6 @@ impl GreedyLayer {
         check::that((0.0..=1.0).contains(&whiten), "whiten", whiten, "from 0 to 1")?;
         check::that((0.1..=10.0).contains(&power), "power", power, "from 0.1 to 10")?;
         self.window.map_or(Ok(()), Window::validate)?;
-        let Some(Window { size, stride, padding }) = self.pool else { return Ok(()) };
-        check::that(size > 0, "pool", size, "at least 1")?;
-        check::that(stride > 0, "pool_stride", stride, "at least 1")?;
-        check::that(padding < size, "pool_padding", padding, "below pool")
+        self.pool.map_or(Ok(()), |pool| pool.validate_as(["pool", "pool_stride", "pool_padding"]))
     }
 }

@@ -2,6 +2,8 @@
 //! output of the one before it, without labels.
 
 mod classifier;
+mod classifier_file;
+mod classifier_settings;
 mod file;
 mod fit;
 mod health;
@@ -11,8 +13,9 @@ mod rotate;
 mod stage;
 mod summarise;
 
-pub use classifier::ClassifierKind;
-pub(crate) use classifier::{Classifier, ClassifierSettings};
+pub(crate) use classifier::Classifier;
+pub use classifier_settings::ClassifierKind;
+pub(crate) use classifier_settings::ClassifierSettings;
 pub(crate) use fit::fit;
 pub(crate) use layer::{CODER_KEYS, takes};
 pub use layer::{GreedyLayer, Normalise};
@@ -147,9 +150,12 @@ impl Greedy {
     }
 
     /// The dictionaries of the first layers, for as long as they code windows non-negatively.
+    /// The first may also code whole samples.
     pub(crate) fn starting_atoms(&self) -> impl Iterator<Item = (&Dictionary, Shape)> {
-        let usable = |layer: &GreedyLayer| layer.nonnegative && layer.window.is_some();
-        let layers = self.layers.iter().take_while(move |fitted| usable(&fitted.plan.layer));
-        layers.map(|fitted| (&fitted.dictionary, fitted.plan.atom))
+        let layers = self.layers.iter().enumerate().take_while(|&(index, fitted)| {
+            let layer = fitted.plan.layer;
+            layer.nonnegative && (layer.window.is_some() || index == 0)
+        });
+        layers.map(|(_, fitted)| (&fitted.dictionary, fitted.plan.atom))
     }
 }

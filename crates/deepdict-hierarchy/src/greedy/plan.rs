@@ -30,7 +30,7 @@ pub(super) struct LayerPlan {
 impl Design {
     /// Checks the settings that do not depend on the input.
     pub fn validate_settings(&self) -> Result<()> {
-        check::count("the number of layers", self.layers.len(), MOST_LAYERS)?;
+        check::count("the number of layers", self.layers.len().max(1), MOST_LAYERS)?;
         let tolerance = self.tolerance;
         check::that(tolerance > 0.0 && tolerance < 1.0, "tolerance", tolerance, "between 0 and 1")?;
         let mut layers = self.layers.iter().enumerate();
@@ -40,7 +40,7 @@ impl Design {
 
     /// The size of the last layer's output.
     pub fn features(&self) -> Result<usize> {
-        Ok(self.plan()?.last().map_or(0, |plan| plan.output.size()))
+        Ok(self.plan()?.last().map_or(self.input.size(), |plan| plan.output.size()))
     }
 
     pub(super) fn plan(&self) -> Result<Vec<LayerPlan>> {
@@ -54,7 +54,7 @@ impl Design {
             plans.push(plan);
         }
         let name = "the size of all dictionaries, or of their Gram matrices";
-        check::count(name, parameters, MOST_PARAMETERS)?;
+        check::count(name, parameters.max(1), MOST_PARAMETERS)?;
         Ok(plans)
     }
 }
@@ -63,17 +63,18 @@ impl LayerPlan {
     fn new(layer: GreedyLayer, input: Shape) -> Result<Self> {
         let (atom, codes) = match layer.window {
             Some(window) => {
-                let atom = Shape::new(window.size, window.size, input.channels);
-                (atom, slide(window, input, layer.atoms)?)
+                let codes = slide(window, input, layer.atoms)?;
+                let values = window.taps().saturating_mul(input.positions().max(input.channels));
+                check::count("the size of all windows", values, MOST_VALUES)?;
+                (window.shape(input.channels), codes)
             }
             None => (input, Shape::flat(layer.atoms)),
         };
         let output = match layer.pool {
             Some(pool) => {
-                let room =
-                    codes.height.min(codes.width).saturating_add(pool.padding.saturating_mul(2));
+                let room = pool.padded(codes);
                 let fits = format_args!("at most {room} for codes of {codes}");
-                check::that(pool.size <= room, "pool", pool.size, fits)?;
+                check::that(pool.size.within(room), "pool", pool.size, fits)?;
                 slide(pool, codes, layer.atoms)?
             }
             None => codes,
@@ -85,7 +86,7 @@ impl LayerPlan {
 fn slide(window: Window, input: Shape, channels: usize) -> Result<Shape> {
     let output = window.output(input, channels)?;
     check::count("the size of the output", output.size(), MOST_VALUES)?;
-    let widest = input.positions().max(output.positions()).max(input.channels);
-    check::count("the size of all windows", window.taps().saturating_mul(widest), MOST_VALUES)?;
+    let taps = window.taps().saturating_mul(output.positions());
+    check::count("the size of all windows", taps, MOST_VALUES)?;
     Ok(output)
 }

@@ -31,8 +31,7 @@ impl<'a> Stage<'a> {
         let Some(window) = layer.window else {
             return Ok(Self { fitted, route: Route::Whole(encoder) });
         };
-        let Window { size, stride, padding } = window;
-        let base = Layer { stride, padding, ..Layer::coding(layer.atoms, size) };
+        let base = Layer::sliding(layer.atoms, window);
         let sliding = |layer, atoms: View| {
             let coder = WindowCoder::new(&layer, atoms, fitted.plan.input, tolerance)?;
             Ok::<_, Error>(Route::Sliding(Box::new(coder)))

@@ -31,10 +31,7 @@ pub(super) fn summarise(fitted: &Fitted, mut codes: Matrix) -> Matrix {
 
 /// Adds to `out` the mean of each window, in which padding counts as zeros.
 fn average(window: Window, image: &[f32], shape: Shape, out: &mut [f32], grid: Shape) {
-    let span = |at: usize, side: usize| {
-        let start = at * window.stride;
-        start.saturating_sub(window.padding)..side.min(start + window.size - window.padding)
-    };
+    let [down, across] = window.axes();
     let (share, channels) = (1.0 / window.taps() as f32, shape.channels);
     let mut band = vec![0.0; shape.width * channels];
     simd::vectorised(
@@ -42,11 +39,11 @@ fn average(window: Window, image: &[f32], shape: Shape, out: &mut [f32], grid: S
         || {
             for (y, out) in out.chunks_exact_mut(grid.width * channels).enumerate() {
                 band.fill(0.0);
-                for row in span(y, shape.height) {
+                for row in down.reach(y..y + 1, shape.height) {
                     linalg::add_scaled(&mut band, share, &image[row * shape.width * channels..]);
                 }
                 for (x, out) in out.chunks_exact_mut(channels).enumerate() {
-                    for column in span(x, shape.width) {
+                    for column in across.reach(x..x + 1, shape.width) {
                         linalg::add_scaled(out, 1.0, &band[column * channels..]);
                     }
                 }

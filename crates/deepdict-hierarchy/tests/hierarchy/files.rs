@@ -66,7 +66,7 @@ fn damaged_files_are_refused_by_name() {
 }
 
 /// Replaces one number in the header, or one byte anywhere.
-fn mutate(good: &[u8], seed: u64) -> Vec<u8> {
+pub fn mutate(good: &[u8], seed: u64) -> Vec<u8> {
     let mut generator = random::stream(seed, 0);
     let end = 8 + u64::from_le_bytes(*good.first_chunk().unwrap()) as usize;
     let mut bytes = good.to_vec();

@@ -46,7 +46,8 @@ fn dense_layers_keep_the_principal_subspace_and_pursuit_is_sparse() {
 
 #[test]
 fn window_codes_are_the_coders_own_on_each_centred_window() {
-    let (stripes, window) = (Stripes::new(), Window { size: 3, stride: 2, padding: 1 });
+    let (stripes, window) =
+        (Stripes::new(), Window { size: 3.into(), stride: 2.into(), padding: 1.into() });
     let (images, mut windows) = (stripes.images(), Matrix::zeros(60 * 16, 9));
     for site in 0..windows.rows() {
         let (image, out) = (stripes.pixels.row(site / 16), windows.row_mut(site));
@@ -78,7 +79,8 @@ fn the_output_is_the_codes_pooled_rooted_and_normalised() {
     let model = learn(&format!("{{ atoms = 2, window = 3, {steps} }}"), &images);
     let [codes, output] =
         [Some(0), None].map(|at| model.transform(&images, at, &mut Silent).unwrap());
-    let (pool, mut expected) = (Window { size: 4, stride: 3, padding: 1 }, Vec::new());
+    let (pool, mut expected) =
+        (Window { size: 4.into(), stride: 3.into(), padding: 1.into() }, Vec::new());
     for at in 0..9 {
         let mut values = [0.0; 32];
         pool.gather(codes.row(7), Shape::new(8, 8, 2), at / 3, at % 3, &mut values);

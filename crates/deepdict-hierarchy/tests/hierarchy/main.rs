@@ -1,11 +1,13 @@
 //! Configs, runs and stored files, as their users meet them.
 
+mod classifiers;
 mod configs;
 mod files;
 mod greedy;
 mod probing;
 mod runs;
 mod tuning;
+mod windows;
 
 use deepdict_core::{Images, Matrix, Shape};
 use deepdict_hierarchy::Labelled;

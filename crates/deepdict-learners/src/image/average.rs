@@ -26,7 +26,7 @@ impl<T: Real> Canvas<T> {
         for line in detail.chunks_exact_mut(self.line.len()) {
             linalg::add_scaled(line, T::one(), &self.line);
         }
-        let (at, across) = (patch - self.first, self.shape.width - self.window.size + 1);
+        let (at, across) = (patch - self.first, self.shape.width - self.window.size.width + 1);
         self.window.scatter(detail, self.shape, at / across, at % across, &mut self.sums);
     }
 }

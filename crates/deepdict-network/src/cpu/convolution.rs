@@ -46,10 +46,10 @@ impl<T: Real> Convolution<T> {
             let backward = transposed.then(|| forward.transposed());
             Method::Direct { forward, backward, weights: None }
         } else if transposed {
-            let padding = window.size - 1 - window.padding;
+            let padding = window.size.width - 1 - window.padding.width;
             Method::Winograd(Winograd::new(padding, output.channels, input.channels))
         } else {
-            Method::Winograd(Winograd::new(window.padding, input.channels, output.channels))
+            Method::Winograd(Winograd::new(window.padding.width, input.channels, output.channels))
         };
         Self { input, output, transposed, method }
     }

@@ -5,7 +5,7 @@ use deepdict_network::{Architecture, Backprop, Cpu, Differentiable, Layer, Loss,
 
 const STEP: f64 = 1e-6;
 
-fn exact_architectures() -> [Architecture; 4] {
+fn exact_architectures() -> [Architecture; 5] {
     architectures().map(|architecture| Architecture { tolerance: 1e-13, ..architecture })
 }
 
@@ -45,7 +45,7 @@ pub fn check(architecture: &Architecture, samples: usize) {
 
 #[test]
 fn every_kind_of_layer_pooling_and_loss_matches_finite_differences() {
-    for (architecture, samples) in exact_architectures().iter().zip([5, 5, 11, 27]) {
+    for (architecture, samples) in exact_architectures().iter().zip([5, 5, 11, 27, 7]) {
         check(architecture, samples);
     }
     check(&Architecture { loss: Loss::CrossEntropy, ..exact_architectures()[0].clone() }, 5);

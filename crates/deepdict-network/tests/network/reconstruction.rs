@@ -5,8 +5,12 @@ use deepdict_network::{Architecture, Backprop, Layer, Network};
 #[test]
 fn layers_that_lose_nothing_give_back_their_input() {
     // With the identity and its negative as atoms, and no penalty, codes hold their whole window.
-    let lossless =
-        |atoms, window, stride| Layer { l1: 0.0, l2: 1e-9, stride, ..Layer::coding(atoms, window) };
+    let lossless = |atoms, window: usize, stride: usize| Layer {
+        l1: 0.0,
+        l2: 1e-9,
+        stride: stride.into(),
+        ..Layer::coding(atoms, window)
+    };
     let (shape, layers) = (Shape::new(6, 4, 2), vec![lossless(36, 3, 1), lossless(288, 2, 2)]);
     let mut network = shaken::<f64>(&Architecture::new(shape, layers, 2), 0);
     for (layer, features) in [18, 144].into_iter().enumerate() {
@@ -55,7 +59,7 @@ fn the_reconstruction_term_is_the_slope_of_the_mean_squared_error_at_fixed_codes
 
 #[test]
 fn an_atoms_image_is_all_that_its_code_adds_to_a_reconstruction() {
-    let layers = vec![Layer::coding(5, 3), Layer { stride: 2, ..Layer::coding(4, 3) }];
+    let layers = vec![Layer::coding(5, 3), Layer { stride: 2.into(), ..Layer::coding(4, 3) }];
     let network: Network<f64> = shaken(&Architecture::new(Shape::new(12, 10, 2), layers, 2), 0);
     let (images, shape) = network.atom_images(1, 100).unwrap();
     assert_eq!((images.rows(), shape), (4, Shape::new(5, 5, 2)));

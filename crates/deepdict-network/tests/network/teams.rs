@@ -47,7 +47,7 @@ fn on_ranks<R: Send>(
 ) -> Vec<R> {
     let (pixels, labels) = stripes(1);
     let images = Images::new(&pixels, SHAPE).unwrap();
-    let layers = vec![Layer { batch_norm, stride: 2, ..Layer::coding(6, 3) }; 2];
+    let layers = vec![Layer { batch_norm, stride: 2.into(), ..Layer::coding(6, 3) }; 2];
     let architecture = Architecture { tolerance: 1e-10, ..Architecture::new(SHAPE, layers, 3) };
     let parts = Arc::new(((0..size).map(|_| Mutex::default()).collect(), Barrier::new(size)));
     let run = |rank| {

@@ -41,8 +41,11 @@ fn wide_trainer() -> Trainer {
 }
 
 pub fn trainer(kind: Kind, recipe: Recipe) -> Trainer {
-    let layers =
-        [(6, 1), (12, 2)].map(|(atoms, stride)| Layer { kind, stride, ..Layer::coding(atoms, 3) });
+    let layers = [(6, 1), (12, 2)].map(|(atoms, stride)| Layer {
+        kind,
+        stride: stride.into(),
+        ..Layer::coding(atoms, 3)
+    });
     let network = Network::new(Architecture::new(SHAPE, layers.into(), 3), 0).unwrap();
     Trainer::new(network, recipe, SAMPLES, 0).unwrap()
 }
@@ -119,7 +122,7 @@ fn a_run_resumes_to_the_same_bytes_before_at_and_after_a_change_of_size() {
 
 #[test]
 fn shrinking_is_refused_where_the_network_cannot_take_smaller_images() {
-    let unpadded = vec![Layer { padding: 0, ..Layer::coding(4, 7) }];
+    let unpadded = vec![Layer { padding: 0.into(), ..Layer::coding(4, 7) }];
     for (architecture, cause) in [
         (Architecture { pooling: Pooling::Flatten, ..wide(Kind::Coding, 1) }, "pooling"),
         (Architecture::new(SHAPE, unpadded, 3), "5×5×1"),

@@ -9,7 +9,11 @@ use rand::RngExt;
 /// Three layers, of which the last two are cheaper by Winograd's method.
 pub fn wide(kind: Kind, padding: usize) -> Architecture {
     let layers = [(14, 1), (23, padding), (21, 1)];
-    let layers = layers.map(|(atoms, padding)| Layer { kind, padding, ..Layer::coding(atoms, 3) });
+    let layers = layers.map(|(atoms, padding)| Layer {
+        kind,
+        padding: padding.into(),
+        ..Layer::coding(atoms, 3)
+    });
     Architecture::new(Shape::new(11, 10, 1), layers.into(), 3)
 }
 
@@ -20,7 +24,7 @@ fn correlations_are_the_dot_products_with_each_window_for_any_size_and_padding()
         let mut draw = |low: u32, high: u32| generator.random_range(low..=high) as usize;
         let (shape, count) = (Shape::new(draw(3, 17), draw(3, 17), draw(12, 30)), draw(1, 19));
         let (kind, padding) = (Kind::Convolution, draw(0, 2));
-        let layer = Layer { kind, padding, ..Layer::coding(draw(12, 30), 3) };
+        let layer = Layer { kind, padding: padding.into(), ..Layer::coding(draw(12, 30), 3) };
         let [images, atoms] = [(count, shape.size()), (layer.atoms, 9 * shape.channels)]
             .map(|(rows, columns)| random::gaussian::<f64>(rows, columns, &mut generator));
         let coder = WindowCoder::new(&layer, atoms.view(), shape, 0.01).unwrap();

@@ -56,10 +56,13 @@ impl Fit<'_> {
         Self: 'r,
     {
         agree(&*self.team, "the number of samples", data.count())?;
-        let run = Run::new(self.config, labelled(data)?, self.seed)?;
+        let resumed = self.checkpoints.as_ref().and_then(Checkpoints::resumable);
+        let run = match resumed {
+            Some(path) => Run::for_checkpoint(self.config, labelled(data)?, self.seed, path)?,
+            None => Run::new(self.config, labelled(data)?, self.seed)?,
+        };
         let mut run = run.on(self.device.clone())?.in_team(self.team.clone())?;
         run.reading = reading_of(data);
-        let resumed = self.checkpoints.as_ref().and_then(Checkpoints::resumable);
         resumed.map(|path| run.resume(path)).transpose()?;
         let (done, held_out) = (run.trainer().steps_done(), run.validation_samples().len());
         // Once they agree, every rank has looked for the old checkpoint, and a new one may be written.

@@ -1,6 +1,6 @@
 //! Settings for images.
 
-use super::{LARGE_DATA_SET, Training};
+use super::{LARGE_DATA_SET, Training, layer_line};
 use crate::Shape;
 
 /// Image files are scaled down to this many pixels along their longer side.
@@ -19,10 +19,8 @@ pub(super) fn image_shape(shape: Shape) -> Shape {
 
 /// The commented TOML for layers, classifier and training.
 pub(super) fn settings(shape: Shape, count: usize) -> String {
-    // Colour suggests photos, whose subject may be anywhere and of any size.
-    let photos = shape.channels == 3;
+    let photos = are_photos(shape);
     let pooling = if photos { "average" } else { "flatten" };
-    let shift = shape.height.min(shape.width) / if photos { 12 } else { 28 };
     let shrinks = photos && shape.height.min(shape.width) >= LEAST_SIDE_TO_SHRINK;
     // A pixel's cost in the run, in hundredths of the unit that `Training` counts in.
     let (shrink, cost) = if shrinks { (SHRINK, 55) } else { ("", 100) };
@@ -44,9 +42,22 @@ pub(super) fn settings(shape: Shape, count: usize) -> String {
          {training}\
          muon = {{ rate = {muon_rate} }} # the atoms' own rate\n\
          {shrink}\
-         augment = {{ shift = {shift}, flip = false }} # flip if a mirror image has the same class\n",
+         {}",
         layers(shape, if photos { 120 } else { 60 }),
+        augment(shape),
     )
+}
+
+pub(super) fn augment(shape: Shape) -> String {
+    let shift = shape.height.min(shape.width) / if are_photos(shape) { 12 } else { 28 };
+    format!(
+        "augment = {{ shift = {shift}, flip = false }} # flip if a mirror image has the same class\n"
+    )
+}
+
+/// Colour suggests photos, whose subject may be anywhere and of any size.
+fn are_photos(shape: Shape) -> bool {
+    shape.channels == 3
 }
 
 /// Layers that halve the image until it is at most 8 pixels long, and then end in `last` atoms.
@@ -59,8 +70,5 @@ fn layers(shape: Shape, last: usize) -> String {
         2 => [&[[10, 3, 1]], &deep[..]].concat(),
         _ => [&vec![[15, 5, 2]; halvings - 2], &deep[..]].concat(),
     };
-    let line = |[atoms, window, stride]: [usize; 3]| {
-        format!("    {{ atoms = {atoms}, window = {window}, stride = {stride} }},\n")
-    };
-    layers.into_iter().map(line).collect()
+    layers.into_iter().map(layer_line).collect()
 }

@@ -1,12 +1,16 @@
 //! A config that suits a data set's shape and size.
 
 mod images;
+mod series;
+mod series_traits;
 mod signals;
+mod transfer;
 
+use crate::error::require;
 use crate::fit::labelled;
-use crate::{Config, Dataset, Error, Files, Result, Source};
+use crate::{Config, Dataset, Error, Files, Model, Result, Shape, Source};
 use images::image_shape;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use toml::Value;
 
 /// Pixels or features to train on in all: about a minute on one core.
@@ -15,42 +19,139 @@ const VALUES_IN_A_RUN: usize = 180_000_000;
 const FEWEST_SAMPLES_IN_A_RUN: usize = 8_000;
 /// From this many samples, larger batches still leave enough steps.
 const LARGE_DATA_SET: usize = 10_000;
+const BALANCED: &str =
+    "# class_weights = \"balanced\" # makes rare classes count as much as common ones\n";
 
 /// A supervised config that suits labelled data, with the `[input]` that reads it as it was read.
+/// [`Suggest`] has the other settings.
 pub fn suggest(data: &Dataset) -> Result<Config> {
-    Ok(Config::parse(&text(data, None, None)?)?)
+    Suggest::new(data).config()
 }
 
-/// [`suggest`] as commented TOML, which also names the `files` that the data came from.
-///
-/// Their paths are relative if they lie in the folder of `destination`, where the text is to go.
+/// [`suggest`] as commented TOML; see [`Suggest::text`].
 pub fn suggest_text(data: &Dataset, files: &Files, destination: Option<&Path>) -> Result<String> {
-    let name = |path| name_in_config(path, destination);
-    text(data, Some(name(files.path())?), files.label_file().map(name).transpose()?)
+    Suggest::new(data).text(files, destination)
 }
 
-fn text(data: &Dataset, name: Option<Value>, labels: Option<Value>) -> Result<String> {
-    let (count, shape, classes) = (data.count(), data.shape(), labelled(data)?.classes.len());
-    deepdict_core::check::that(count > 0, "the number of samples", count, "at least 1")?;
-    let read_at = if data.recipe().resize { image_shape(shape) } else { shape };
-    let settings = match read_at.positions() {
-        1 => signals::settings(data, classes)?,
-        _ => images::settings(read_at, count),
-    };
-    Ok(format!(
-        "# For {count} samples of {shape} in {classes} classes.\n\
-         {}\
-         validation = 0.1 # the share held out of training; 0 trains on everything\n\
-         {}\n{}{}",
-        name.map(|name| format!("data = {name}\n")).unwrap_or_default(),
-        match data.labels().is_some_and(|labels| crate::is_uneven(labels.counts())) {
-            true =>
-                "# class_weights = \"balanced\" # makes rare classes count as much as common ones\n",
-            false => "",
-        },
-        settings,
-        input_table(data, labels),
-    ))
+/// What [`suggest`] cannot tell from the data.
+///
+/// ```
+/// use deepdict::{Dataset, Labels, Shape, Suggest};
+///
+/// // Slow and fast waves, one in each row of a table.
+/// let waves = (0..20 * 64).map(|at| ((at * (1 + at / 64 % 2)) as f32 / 3.0).sin()).collect();
+/// let speeds = Labels::from_names(&["slow", "fast"].repeat(10))?;
+/// let data = Dataset::new(Shape::flat(64), waves, Some(speeds))?;
+///
+/// let config = Suggest::new(&data).series(true).config()?;
+/// assert_eq!(config.input.shape, Some([1, 64, 1]));
+/// # Ok::<(), deepdict::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Suggest<'a> {
+    data: &'a Dataset,
+    series: bool,
+    start: Option<PathBuf>,
+}
+
+/// How a config names its files.
+#[derive(Default)]
+struct Names {
+    data: Option<Value>,
+    labels: Option<Value>,
+    start: Option<Value>,
+}
+
+impl<'a> Suggest<'a> {
+    /// For labelled data.
+    pub fn new(data: &'a Dataset) -> Self {
+        Self { data, series: false, start: None }
+    }
+
+    /// Says that each sample is a series: a flat row of steps, or an array of length × channels.
+    /// Samples of [`Shape::series`] are taken so in any case.
+    pub fn series(self, series: bool) -> Self {
+        Self { series, ..self }
+    }
+
+    /// Takes the layers of the supervised model in this file, and fine-tunes them. The data may have
+    /// other classes, and another size.
+    pub fn start_from(self, model: impl Into<PathBuf>) -> Self {
+        Self { start: Some(model.into()), ..self }
+    }
+
+    /// The config.
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.written(Names::default())?.0)
+    }
+
+    /// The config as commented TOML, which also names the `files` that the data came from.
+    ///
+    /// Paths are relative if they lie in the folder of `destination`, where the text is to go.
+    pub fn text(&self, files: &Files, destination: Option<&Path>) -> Result<String> {
+        let name = |path| name_in_config(path, destination);
+        let names = Names {
+            data: Some(name(files.path())?),
+            labels: files.label_file().map(name).transpose()?,
+            start: self.start.as_deref().map(name).transpose()?,
+        };
+        Ok(self.written(names)?.1)
+    }
+
+    fn written(&self, names: Names) -> Result<(Config, String)> {
+        let (data, labelled) = (self.data, labelled(self.data)?);
+        let (count, classes) = (data.count(), labelled.classes.len());
+        deepdict_core::check::that(count > 0, "the number of samples", count, "at least 1")?;
+        let start = self.start.as_ref().map(Model::load).transpose()?;
+        let read_at = self.shape(start.as_ref())?;
+        let is_series = read_at.is_series() && !data.recipe().resize;
+        let settings = match &start {
+            Some(model) => transfer::settings(model, data, read_at)?,
+            None if read_at.positions() == 1 => signals::settings(data, classes)?,
+            None if is_series => series::settings(data, read_at, classes)?,
+            None => images::settings(read_at, count),
+        };
+        let samples = match is_series {
+            true => {
+                format!("series of {} steps × {} channels", read_at.positions(), read_at.channels)
+            }
+            false => format!("samples of {}", data.shape()),
+        };
+        let line = |key: &str, name: Option<Value>| {
+            name.map(|name| format!("{key} = {name}\n")).unwrap_or_default()
+        };
+        let uneven = data.labels().is_some_and(|labels| crate::is_uneven(labels.counts()));
+        let text = format!(
+            "# For {count} {samples} in {classes} classes.\n{}{}\
+             validation = {} # the share held out of training; 0 trains on everything\n\
+             {}\n{settings}{}",
+            line("data", names.data),
+            line("start_from", names.start),
+            if is_series { series::validation(count, classes) } else { 0.1 },
+            if uneven { BALANCED } else { "" },
+            input_table(data, read_at, names.labels),
+        );
+        let config = Config { start_from: self.start.clone(), ..Config::parse(&text)? };
+        config.check_start(read_at, labelled.classes)?;
+        Ok((config, text))
+    }
+
+    /// The shape at which to read the samples.
+    fn shape(&self, start: Option<&Model>) -> Result<Shape> {
+        let (shape, are_files) = (self.data.shape(), self.data.recipe().resize);
+        let start = start.map(Model::input);
+        if self.series || start.is_some_and(Shape::is_series) {
+            require!(!are_files, "image files are not series; give an array or a table");
+            return series::shape(shape);
+        }
+        Ok(match start {
+            // The model's atoms know things at the size at which it saw them.
+            Some(input) if are_files => input,
+            Some(input) if shape == Shape::flat(input.size()) => input,
+            _ if are_files => image_shape(shape),
+            _ => shape,
+        })
+    }
 }
 
 /// A path from the config's folder if it lies within that, else in full. Other names stay.
@@ -72,13 +173,16 @@ fn name_in_config(path: &Path, config: Option<&Path>) -> Result<Value> {
     Ok(name.to_str().ok_or_else(unfit)?.into())
 }
 
-fn input_table(data: &Dataset, labels: Option<Value>) -> String {
+fn input_table(data: &Dataset, shape: Shape, labels: Option<Value>) -> String {
     let (recipe, mut lines) = (data.recipe(), String::new());
-    if recipe.resize {
-        let shape = image_shape(data.shape());
+    if recipe.resize || shape.is_series() || shape != data.shape() {
+        let meaning = match recipe.resize {
+            true => "height, width and channels; images are scaled to it",
+            false if shape.is_series() => "1, length and channels",
+            false => "height, width and channels",
+        };
         let sides = [shape.height, shape.width, shape.channels];
-        lines +=
-            &format!("shape = {sides:?} # height, width and channels; images are scaled to it\n");
+        lines += &format!("shape = {sides:?} # {meaning}\n");
     }
     if let Some(labels) = labels {
         lines += &format!("labels = {labels}\n");
@@ -93,6 +197,10 @@ fn input_table(data: &Dataset, labels: Option<Value>) -> String {
         lines += &format!("keep_columns = {}\n", Value::from(recipe.keep_columns.clone()));
     }
     if lines.is_empty() { lines } else { format!("\n[input]\n{lines}") }
+}
+
+fn layer_line([atoms, window, stride]: [usize; 3]) -> String {
+    format!("    {{ atoms = {atoms}, window = {window}, stride = {stride} }},\n")
 }
 
 /// The start of a `[training]` table.

@@ -4,7 +4,9 @@ mod fitting;
 mod predicting;
 mod reading;
 mod released;
+mod series;
 mod signals;
+mod transfer;
 
 use deepdict::base::random;
 use deepdict::{Config, Dataset, Labels, Shape};

@@ -14,8 +14,9 @@ impl<T: Real> Winograd<T> {
         scratch: &Scratch<T>,
     ) -> Matrix<T> {
         let grid = Shape::new(output.height.div_ceil(SIDE), output.width.div_ceil(SIDE), 1);
-        let taps =
-            Taps::new(Window { size: SPAN, stride: SIDE, padding: self.padding }, input, grid);
+        let tile =
+            Window { stride: SIDE.into(), padding: self.padding.into(), ..Window::new(SPAN) };
+        let taps = Taps::new(tile, input, grid);
         let count = images.len() / input.size();
         let (mut inputs, mut outputs) = (Tensor::default(), Tensor::default());
         inputs.gather(images, self.inputs, &taps, count * grid.positions());

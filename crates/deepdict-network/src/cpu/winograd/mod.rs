@@ -32,10 +32,12 @@ const TRANSFORM_COST: usize = 8;
 /// Input times output channels. The weights' spectra take four times their memory: here 150 MB.
 const MOST_CHANNEL_PAIRS: usize = 1 << 20;
 
-/// Whether the window is 3×3 with stride 1, and is cheaper this way than through its `taps`.
+/// Whether the window is 3×3 with stride 1 and the same padding all round, and is cheaper this way
+/// than through its `taps`.
 pub(super) fn pays(window: Window, taps: &Taps, input: Shape, output: Shape) -> bool {
     let pairs = input.channels.saturating_mul(output.channels);
-    if window.size != WINDOW || window.stride != 1 || pairs > MOST_CHANNEL_PAIRS {
+    let plain = Window { padding: window.padding.width.into(), ..Window::new(WINDOW) };
+    if window != plain || pairs > MOST_CHANNEL_PAIRS {
         return false;
     }
     let direct = taps.table().iter().filter(|&&source| source != Taps::ABSENT).count() * pairs;
