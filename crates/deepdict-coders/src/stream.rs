@@ -9,6 +9,10 @@ use deepdict_core::{Error, Progress, Real, Signals};
 const BLOCK_BYTES: usize = 1 << 25;
 /// Products of a signal's and an atom's values between reports of progress: about a second's work.
 const BLOCK_PRODUCTS: usize = 1 << 34;
+/// Enough tiles for every thread.
+const FEWEST_BLOCK_ROWS: usize = 4096;
+/// More would only touch fresh memory, which for short signals takes longer than coding them.
+const MOST_BLOCK_ROWS: usize = 16_384;
 
 /// What NaN in a signal means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +77,8 @@ impl<T: Real> Encoder<T> {
             self.coder.penalty().l2 > 0.0 || matches!(self.coder, AnyCoder::LeastSquares(_));
         let most_nonzeros = if dense { atoms } else { atoms.min(features) };
         let fitting = BLOCK_BYTES / size_of::<T>() / (features + most_nonzeros);
-        (BLOCK_PRODUCTS / (atoms * features)).max(4096).min(fitting.max(64))
+        (BLOCK_PRODUCTS / (atoms * features))
+            .clamp(FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS)
+            .min(fitting.max(64))
     }
 }

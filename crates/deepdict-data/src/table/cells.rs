@@ -12,6 +12,10 @@ use std::collections::HashMap;
 const SUMMARY_TOLERANCE: f64 = 0.01;
 
 fn is_summary(cell: &str) -> bool {
+    // Nearly every cell is a number.
+    if !cell.as_bytes().first().is_some_and(u8::is_ascii_alphabetic) {
+        return false;
+    }
     let word = cell.trim_end_matches([':', '.']);
     ["total", "totals", "grand total", "sum", "mean", "average"]
         .iter()
