@@ -102,6 +102,17 @@ fn a_shortlist_finds_planted_codes_and_no_others() {
 }
 
 #[test]
+fn weak_planted_atoms_are_not_lost_behind_strong_ones() {
+    let (atoms, weights) = (rows(1500, 128, 0.0, 5), rows(50, 1500, 0.0, 6));
+    let planted =
+        Matrix::from_fn(50, 1500, |i, j| weights.row(i)[j] * f64::from((j + i) % 188 == 0));
+    let signals = product(&planted, &atoms);
+    let codes = PATHS[0].encode(Omp::nonzeros(8).shortlist(true), &atoms, &signals);
+    let energy = norm(signals.values()).powi(2) / 50.0;
+    assert!(exact_fit(&atoms, &signals, &codes) < 1e-3 * energy);
+}
+
+#[test]
 fn atoms_that_bytes_cannot_tell_apart_are_left_to_exact_pursuit() {
     let (atoms, signals) = (rows(1200, 24, 1000.0, 1), rows(5, 24, 0.0, 2));
     let coder = Omp::nonzeros(4).rule(Rule::ErrorReduction);

@@ -18,6 +18,9 @@ const LEAST_VISIBLE: f32 = 0.01;
 /// A list is stale once its best atom takes a smaller share of the residual than this many times
 /// what its weakest did at first. In a new list, that ratio is near 2.5. Chosen with the list's length.
 const STALE_BELOW: f32 = 1.55;
+/// With less of the energy left, the residual is mostly made of atoms that were too weak to be listed.
+/// Planted codes are then found as by exact pursuit.
+const LEAST_REMAINING: f32 = 0.3;
 /// The last few atoms do not repay a new list as soon.
 const LAST_FEW: usize = 2;
 
@@ -107,7 +110,7 @@ impl<T: Real> ByteKernel for Call<'_, T> {
             remaining -= gain;
             picks.push(list[lane].1);
             listed.ask_first_for(cast_slice(given.row(list[lane].1 as usize)));
-            if picks.len() == wanted {
+            if picks.len() == wanted || remaining < LEAST_REMAINING {
                 break;
             }
             let inverse = frame.squares[lane].sqrt().recip();
