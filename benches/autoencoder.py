@@ -107,7 +107,7 @@ def main() -> None:
     add("--atoms", type=int, default=4096)
     add("--nonzeros", type=int, default=32)
     add("--seconds", type=float, default=60.0, help="the autoencoder's CPU time")
-    add("--iterations", type=int, nargs="*", default=[100], help="our runs, besides the default")
+    add("--iterations", type=int, nargs="*", default=[80, 180], help="our runs, besides the default")
     args = parser.parse_args()
     train, test = args.folder / "train.npy", args.folder / "test.npy"
     coder = ("--coder", "omp", "--nonzeros", args.nonzeros)

@@ -61,7 +61,8 @@ pub struct Learned<T = f32> {
     pub stop: Stop,
     /// How many times an unused or duplicate atom was replaced.
     pub replaced: usize,
-    /// The mean number of nonzero codes in the last pass, or in all mini-batches.
+    /// The mean number of nonzero codes in the last pass, or in all mini-batches that were allowed
+    /// the coder's full number.
     pub nonzeros: f64,
     /// Signals for which the coder missed its goal in the last iteration.
     pub unconverged: usize,
@@ -270,7 +271,7 @@ impl Settings {
 
     /// A batch's codes only steer a noisy step and are then dropped, so online learning gains more
     /// from further batches than from a search of every atom.
-    fn fast_coder(&self) -> AnyCoder {
+    pub fn fast_coder(&self) -> AnyCoder {
         match self.coder {
             AnyCoder::Omp(pursuit) if self.is_linear() => pursuit.shortlist(true).into(),
             coder => coder,
@@ -371,7 +372,16 @@ impl Settings {
     }
 
     pub fn encode<T: Real>(&self, atoms: &Dictionary<T>, signals: View<T>) -> Result<Encoded<T>> {
-        let encoder = self.fast_coder().prepare(atoms)?;
+        self.encode_by(self.coder, atoms, signals)
+    }
+
+    pub fn encode_by<T: Real>(
+        &self,
+        coder: AnyCoder,
+        atoms: &Dictionary<T>,
+        signals: View<T>,
+    ) -> Result<Encoded<T>> {
+        let encoder = coder.prepare(atoms)?;
         if self.missing { encoder.encode_missing(signals) } else { encoder.encode(signals) }
     }
 }

@@ -72,6 +72,11 @@ impl Omp {
         Self { nonzeros: Some(nonzeros), ..self }
     }
 
+    /// The most atoms for a signal, if that is limited.
+    pub fn most_nonzeros(&self) -> Option<usize> {
+        self.nonzeros
+    }
+
     /// Sets how the next atom is picked.
     pub fn rule(self, rule: Rule) -> Self {
         Self { rule, ..self }

@@ -1,6 +1,7 @@
 //! Online learning on mini-batches, of which each rank codes its share.
 
 mod diagonal;
+mod ramp;
 mod state;
 
 pub(crate) use state::State;
@@ -28,6 +29,7 @@ pub(crate) fn run<T: Real>(
         .iterations
         .unwrap_or_else(|| stop::most_batches(least, settings.work(size, signals)));
     let (mut state, mut nonzeros) = (State::new(settings, learned.atoms(), size), Vec::new());
+    state.ramp = ramp::length(settings, size, Some(settings.iterations.unwrap_or(least))) as f64;
     watch.resume(learned, &mut nonzeros, state.numbers())?;
     if learned.stop.is_early() {
         return Ok(());

@@ -1,6 +1,7 @@
 //! What online learning carries from one batch to the next. Every rank holds the same.
 
 use super::diagonal::Diagonal;
+use super::ramp;
 use crate::learner::Settings;
 use crate::missing::{self, Past};
 use crate::replace::{Candidates, Usage};
@@ -36,6 +37,8 @@ pub(crate) struct State<T> {
     /// Added to each batch's number before it is weighed.
     head_start: f64,
     recency: f64,
+    /// The first batches, which take [fewer nonzeros](ramp).
+    pub(super) ramp: f64,
     /// The share of their steps that atoms take, if only the diagonal is kept.
     pub(super) rate: f64,
 }
@@ -60,13 +63,16 @@ impl<T: Real> State<T> {
             Sums::Missing(..) => (MOST_RECENCY, MOST_RECENCY),
         };
         let (recency, head_start) = (recency.into(), lacking * f64::from(head_start));
-        Self { sums, usage: Usage::new(count), head_start, recency, rate: 1.0 }
+        let ramp = ramp::length(settings, size, None) as f64;
+        Self { sums, usage: Usage::new(count), head_start, recency, ramp, rate: 1.0 }
     }
 
     /// All that a checkpoint must hold of this.
     pub fn numbers(&mut self) -> Vec<&mut [f64]> {
         let mut numbers = Vec::from(self.usage.numbers());
-        numbers.extend([&mut self.head_start, &mut self.recency].map(std::slice::from_mut));
+        numbers.extend(
+            [&mut self.head_start, &mut self.recency, &mut self.ramp].map(std::slice::from_mut),
+        );
         match &mut self.sums {
             Sums::Complete(Statistics { pairs, targets }, atoms) => {
                 numbers.extend([pairs, targets, atoms].map(Matrix::values_mut));
@@ -89,7 +95,8 @@ impl<T: Real> State<T> {
         let ranks = team.size();
         check::that(size >= ranks, "batch", size, format_args!("at least the {ranks} ranks"))?;
         let own = pool.select(&rows[team.share(size)]);
-        let codes = settings.encode(learned, own.view())?;
+        let coder = ramp::coder(settings.fast_coder(), done - 1, self.ramp as usize);
+        let codes = settings.encode_by(coder, learned, own.view())?;
         self.usage.add_shares(&codes, team)?;
         let fresh = match settings.replace_atoms && may_replace {
             true => self.replacements(settings, learned.atoms(), (pool, rows), &codes)?,
@@ -119,7 +126,8 @@ impl<T: Real> State<T> {
         self.replace(&mut learned.dictionary, &fresh)?;
         learned.replaced += fresh.len();
         learned.history.push(loss / size as f64);
-        learned.nonzeros += (nonzeros / size as f64 - learned.nonzeros) / done as f64;
+        let since_ramp = (done as f64 - self.ramp).max(1.0);
+        learned.nonzeros += (nonzeros / size as f64 - learned.nonzeros) / since_ramp;
         learned.unconverged = unconverged as usize;
         Ok(nonzeros / size as f64)
     }

@@ -93,3 +93,14 @@ fn sums_over_pairs_would_not_fit_but_online_learning_goes_ahead() {
     let refusal = Mod::new(atoms, coder).fit(&signals).unwrap_err().to_string();
     assert!(refusal.contains("online learning takes more"), "{refusal}");
 }
+
+#[test]
+fn pursuit_on_thousands_of_atoms_works_up_to_its_nonzeros_unless_the_start_is_given() {
+    let signals: Matrix = random::gaussian(3000, 40, &mut random::stream(6, 0));
+    let learner = Online::new(1100, Omp::nonzeros(16)).batch(100).iterations(10);
+    let fresh = learner.fit(&signals).unwrap();
+    let given = learner.start(&fresh.dictionary).fit(&signals).unwrap();
+    assert!(fresh.history[0] > 5.0 * fresh.history[9], "{:?}", fresh.history);
+    assert!(given.history[0] < 1.5 * given.history[9], "{:?}", given.history);
+    assert_eq!((fresh.nonzeros, given.nonzeros), (16.0, 16.0));
+}

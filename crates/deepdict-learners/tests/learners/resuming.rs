@@ -67,7 +67,8 @@ fn every_method_ends_in_the_bytes_of_an_unbroken_run() {
         );
         assert_resumes(&learner.missing(true).iterations(10), &holed, &Mutex::default(), 3);
     }
-    let large = Learner::with_method(Method::Online, 512, Omp::nonzeros(8)).iterations(20);
+    let large =
+        Learner::with_method(Method::Online, 1100, Omp::nonzeros(8)).batch(300).iterations(20);
     assert_resumes(&large, &signals, &Mutex::default(), 3);
 }
 
@@ -106,8 +107,8 @@ fn a_checkpoint_of_another_run_or_a_damaged_one_is_refused() {
 #[test]
 fn incremental_learning_goes_on_from_its_bytes() {
     let signals = problem::<f32>(0).1;
-    for atoms in [20, 512] {
-        let learner = Online::new(atoms, Omp::nonzeros(2));
+    for atoms in [20, 1100] {
+        let learner = Online::new(atoms, Omp::nonzeros(8));
         let mut learning = learner.begin();
         learning.step(signals.view().slice(0..30)).unwrap();
         let bytes = learning.to_bytes().unwrap();
