@@ -19,6 +19,9 @@ use std::sync::Arc;
 /// The new atoms are measured on at most so many runs of so many signals, spread over the file.
 const MEASURED_RUNS: usize = 100;
 const SIGNALS_IN_A_RUN: usize = 100;
+/// Exact pursuit can take far longer than the shortlist that learned. Past these values in a
+/// dictionary, where the sample takes a second or two, it shrinks in step, down to a tenth.
+const MEASURED_VALUES: usize = 1 << 22;
 
 /// Learns a dictionary from files of signals.
 #[derive(Clone, Debug)]
@@ -133,7 +136,10 @@ impl Learn {
         if self.team.rank() == 0 {
             deepdict_data::write_dictionary(output, learned.atoms(), mean.as_deref())?;
             keeper.remove()?;
-            quality = Some(self.measure(learner.coder(), &learned, &*signals)?);
+            let affordable = MEASURED_RUNS * MEASURED_VALUES / learned.atoms().values().len();
+            let runs = if learner.coder() == self.coder { MEASURED_RUNS } else { affordable };
+            let runs = runs.clamp(MEASURED_RUNS / 10, MEASURED_RUNS);
+            quality = Some(self.measure(runs, &learned, &*signals)?);
         }
         let Learned { dictionary, history, stop, replaced, nonzeros, unconverged } = learned;
         let dictionary = dictionary.widened();
@@ -150,18 +156,18 @@ impl Learn {
 
     fn measure<T: Real>(
         &self,
-        coder: AnyCoder,
+        runs: usize,
         atoms: &Dictionary<T>,
         signals: &dyn Signals<T>,
     ) -> Result<Quality> {
         let (rows, columns) = (signals.rows(), signals.columns());
-        let count = rows.min(MEASURED_RUNS * SIGNALS_IN_A_RUN);
+        let count = rows.min(runs * SIGNALS_IN_A_RUN);
         let mut sample = Matrix::try_zeros("a sample of the signals", count, columns)?;
         for (run, out) in sample.values_mut().chunks_mut(SIGNALS_IN_A_RUN * columns).enumerate() {
-            signals.read(run * (rows / MEASURED_RUNS).max(SIGNALS_IN_A_RUN), out)?;
+            signals.read(run * (rows / runs).max(SIGNALS_IN_A_RUN), out)?;
         }
         let mut coverage = Coverage::new(atoms);
-        let encoder = coder.prepare(atoms)?;
+        let encoder = self.coder.prepare(atoms)?;
         let codes =
             if self.missing { encoder.encode_missing(&sample) } else { encoder.encode(&sample) };
         coverage.add(&sample, &codes?.codes)?;
