@@ -2,14 +2,16 @@
 
     pip install numpy torch
     python benches/activations.py FOLDER
-    python benches/autoencoder.py FOLDER
+    MALLOC_MMAP_THRESHOLD_=4000000000 MALLOC_TRIM_THRESHOLD_=8000000000 \\
+        python benches/autoencoder.py FOLDER
 
 Both run on one thread. Each dictionary is scored by the variance of FOLDER/test.npy that exact
 `omp` explains with it. Our time is that of the whole command, and the autoencoder's only that of
 its training steps.
 
 The autoencoder is that of Gao et al. (2024), made fast for a CPU: its one dense product is in
-bfloat16, and its gradients are sparse products.
+bfloat16, and its gradients are sparse products. The two settings of the allocator spare it page
+faults. They are not passed on to deepdict.
 """
 
 import argparse
@@ -87,7 +89,8 @@ def train_autoencoder(
 def run(*words: object) -> tuple[dict[str, float], resource.struct_rusage]:
     """Run deepdict on one thread. Return its report, and what it took."""
     line = [*map(str, words), "--threads", "1", "--json", "--quiet"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE) as child:
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    with subprocess.Popen(line, stdout=subprocess.PIPE, env=plain) as child:
         assert child.stdout is not None
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -107,7 +110,7 @@ def main() -> None:
     add("--atoms", type=int, default=4096)
     add("--nonzeros", type=int, default=32)
     add("--seconds", type=float, default=60.0, help="the autoencoder's CPU time")
-    add("--iterations", type=int, nargs="*", default=[80, 180], help="our runs, besides the default")
+    add("--iterations", type=int, nargs="*", default=[60, 0], help="ours; 0 is the default")
     args = parser.parse_args()
     train, test = args.folder / "train.npy", args.folder / "test.npy"
     coder = ("--coder", "omp", "--nonzeros", args.nonzeros)
@@ -122,7 +125,8 @@ def main() -> None:
 
         print(f"{'':<32}{'CPU s':>8}{'ratio':>7}{'explained':>11}")
         learn = (args.binary, "learn", train, "--method", "online", "--atoms", args.atoms, *coder)
-        for flags in [*(("--iterations", count) for count in args.iterations), ()]:
+        for count in args.iterations:
+            flags = ("--iterations", count) if count else ()
             report, usage = run(*learn, *flags, "--output", atoms)
             name = f"online, {report['iterations']} batches" + ("" if flags else " (default)")
             show(name, usage.ru_utime + usage.ru_stime)
