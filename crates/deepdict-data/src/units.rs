@@ -80,12 +80,10 @@ pub fn has_binary_bytes(recipe: &Recipe, scale: Scale) -> bool {
     scale == Scale::Pixels && (recipe.binary_bytes || !recipe.is_settled())
 }
 
-/// Flat rows take any shape of their size, and any sample can be flattened. An array of
-/// length × channels may be a series.
+/// Flat rows take any shape of their size, and any sample can be flattened.
 pub fn check_shape(found: Shape, wanted: Shape, path: &Path) -> Result<()> {
     let flat = found.positions() == 1 || wanted.positions() == 1;
-    let series = found.channels == 1 && wanted == Shape::series(found.height, found.width);
-    let fits = found == wanted || series || flat && found.size() == wanted.size();
+    let fits = found == wanted || flat && found.size() == wanted.size();
     require!(fits, path, "the samples have shape {found}, but {wanted} is expected");
     Ok(())
 }
@@ -93,13 +91,16 @@ pub fn check_shape(found: Shape, wanted: Shape, path: &Path) -> Result<()> {
 /// Gives `data` the recipe's shape and unit, or says why it cannot have them.
 pub fn settle(mut data: Dataset, recipe: &Recipe, progress: &mut dyn Progress) -> Result<Dataset> {
     let (path, wanted) = (&data.about.path, recipe.shape.unwrap_or(data.shape));
-    check_shape(data.shape, wanted, path)?;
+    // An array of length × channels is read as a grey image, with its values in a series' order.
+    if data.shape.channels > 1 || wanted != Shape::series(data.shape.height, data.shape.width) {
+        check_shape(data.shape, wanted, path)?;
+    }
+    let is_series = recipe.shape.is_some_and(Shape::is_series);
     let is_image = wanted.positions() > 1;
     let needed = recipe.scale.map_or(is_image, |scale| scale == Scale::Pixels);
     let Span { least, most, are_bytes } = Span::of(&data, needed, progress)?;
-    let look_like_pixels = is_image
-        && !wanted.is_series()
-        && (least >= 0.0 && most <= 1.0 || most >= MID_GREY && are_bytes);
+    let look_like_pixels =
+        is_image && !is_series && (least >= 0.0 && most <= 1.0 || most >= MID_GREY && are_bytes);
     let were_pixels = data.about.recipe.scale == Some(Scale::Pixels);
     let guess = if were_pixels || look_like_pixels { Scale::Pixels } else { Scale::Raw };
     let scale = recipe.scale.unwrap_or(guess);
