@@ -1,7 +1,7 @@
 """Time deepdict beside the fastest peer on each workload, and show the quality of both.
 
     cargo build --release -p deepdict-cli
-    pip install -r benches/requirements.txt
+    pip install -r benches/requirements.txt ./crates/deepdict-python
     python benches/compare.py [WORKLOAD ...]
 
 Our time is the `seconds` of `deepdict --json`. Like the peer's, it leaves out reading and writing.
@@ -21,9 +21,11 @@ import coding
 import constrained
 import learning
 import neighbours
+import scikit
 from harness import Bench
 
 WORKLOADS = coding.WORKLOADS | learning.WORKLOADS | constrained.WORKLOADS | neighbours.WORKLOADS
+WORKLOADS |= scikit.WORKLOADS
 
 
 def main() -> None:

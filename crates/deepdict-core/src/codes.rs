@@ -108,6 +108,11 @@ impl<T: Real> SparseCodes<T> {
         &self.values
     }
 
+    /// Gives up the [offsets](Self::offsets), [indices](Self::indices) and [values](Self::values).
+    pub fn into_parts(self) -> (Vec<usize>, Vec<u32>, Vec<T>) {
+        (self.offsets, self.indices, self.values)
+    }
+
     /// The codes as a dense signals × atoms matrix.
     pub fn to_dense(&self) -> Matrix<T> {
         let mut dense = Matrix::zeros(self.rows(), self.atoms);

@@ -27,6 +27,7 @@ mod folders;
 mod formats;
 mod found;
 mod images;
+mod in_memory;
 mod known;
 mod labels;
 mod lazy;
@@ -66,6 +67,7 @@ pub use formats::npy_writer::{Element, write_labels, write_matrix, write_npy, wr
 pub use formats::picture::{Number, Picture};
 pub use formats::row_writer::{RowWriter, write_rows};
 pub use formats::shards::Shards;
+pub use in_memory::Numbers;
 pub use known::{Check, Known, Store};
 pub use labels::Labels;
 pub use noise::Noise;

@@ -77,7 +77,9 @@ pub(crate) fn run<T: Real>(
         };
         let objective = (0.5 * error + tally.penalty) / signals.rows() as f64;
         let close = |last: &f64| (last - objective).abs() < settings.tolerance * last;
-        let settled = just_replaced == [0.0] && learned.history.last().is_some_and(close);
+        // New atoms get two trials to change something. Spare ones would be replaced for ever.
+        let steady = learned.history.iter().rev().take_while(|&earlier| close(earlier)).count();
+        let settled = steady >= if just_replaced == [0.0] { 1 } else { 2 * TRIAL };
         learned.dictionary = Dictionary::new(atoms)?;
         learned.history.push(objective);
         learned.nonzeros = tally.usage.mean() * settings.atoms as f64 / signals.rows() as f64;

@@ -76,6 +76,19 @@ impl<T: Real> Incremental<T> {
         self.settings.replace_atoms = replace;
     }
 
+    /// Whether the dictionary is so large that atoms move by steps, whose size [`Self::rate`] sets.
+    pub fn has_rate(&self) -> bool {
+        self.settings.is_linear()
+    }
+
+    /// Sets the share of their steps that such atoms take, from 0 to 1, once there has been a batch.
+    /// Let it fall to 0 over the last batches, to average out their noise.
+    pub fn rate(&mut self, share: f64) -> Result<()> {
+        check::that((0.0..=1.0).contains(&share), "rate", share, "from 0 to 1")?;
+        self.begun.iter_mut().for_each(|(state, _)| state.rate = share);
+        Ok(())
+    }
+
     /// The atoms so far, once there has been a batch.
     pub fn learned(&self) -> Option<&Learned<T>> {
         self.begun.as_ref().map(|(_, learned)| learned)

@@ -28,6 +28,7 @@
 //! # Ok::<(), deepdict::Error>(())
 //! ```
 
+mod amend;
 mod atoms;
 mod curves;
 mod error;
@@ -40,10 +41,12 @@ mod manual;
 mod model;
 pub mod output;
 mod predict;
+pub mod scikit;
 pub mod signals;
 mod suggest;
 mod support;
 
+pub use amend::{amend, suggest_greedy};
 pub use atoms::AtomTiles;
 pub use curves::Curves;
 pub use error::{Error, Result};

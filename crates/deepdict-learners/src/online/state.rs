@@ -40,7 +40,7 @@ pub(crate) struct State<T> {
     /// The first batches, which take [fewer nonzeros](ramp).
     pub(super) ramp: f64,
     /// The share of their steps that atoms take, if only the diagonal is kept.
-    pub(super) rate: f64,
+    pub rate: f64,
 }
 
 impl<T: Real> State<T> {

@@ -4,6 +4,7 @@ mod fitting;
 mod predicting;
 mod reading;
 mod released;
+mod scikit;
 mod series;
 mod signals;
 mod transfer;
