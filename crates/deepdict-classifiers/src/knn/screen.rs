@@ -30,7 +30,7 @@ impl std::fmt::Debug for Screen {
 impl Screen {
     /// Whether bytes are faster for these rows, and their bounds hold.
     pub fn suits<T: Real>(points: &Points<T>) -> bool {
-        int8::cost() < 1.0
+        int8::is_fast()
             && (LEAST_FEATURES..=MOST_FEATURES).contains(&points.features())
             && points.are_moderate()
             && !points.weights.contains(&0.0)

@@ -3,7 +3,7 @@
 use crate::columns::WORTH_A_THREAD;
 use crate::pages::Pages;
 use crate::scan::WIDEST;
-use deepdict_core::simd::{Kernel, Lanes};
+use deepdict_core::simd::{Kernel, Lanes, int8};
 use deepdict_core::{Real, View};
 use rayon::prelude::*;
 
@@ -86,7 +86,8 @@ impl<T: Real> Kernel<T> for Round<'_, T> {
             peaks = lanes.max(peaks, lanes.abs(vector));
         }
         let peak = rest.iter().fold(lanes.reduce_max(peaks), |peak, value| peak.max(value.abs()));
-        let gain = if peak > T::zero() { T::of(i8::MAX.into()) / peak } else { T::zero() };
+        let largest = f64::from(int8::largest());
+        let gain = if peak > T::zero() { T::of(largest) / peak } else { T::zero() };
         let (bytes, mut sum, mut squares) = (bytemuck::cast_slice_mut::<_, i8>(self.words), 0, 0);
         for (byte, &value) in bytes.iter_mut().zip(self.row) {
             let steps = (value * gain).wide() as f32;
@@ -95,7 +96,7 @@ impl<T: Real> Kernel<T> for Round<'_, T> {
             sum += whole;
             squares += nearest((steps - whole as f32) * PARTS).pow(2);
         }
-        let step = (peak.wide() * self.scale / f64::from(i8::MAX)) as f32;
+        let step = (peak.wide() * self.scale / largest) as f32;
         let parts = (squares as f32).sqrt() + 0.5 * (self.row.len() as f32).sqrt();
         Unit { step, sum, error: step * parts / PARTS }
     }

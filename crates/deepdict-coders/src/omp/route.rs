@@ -19,8 +19,8 @@ const SCREENED_SIGNALS: usize = 32;
 /// ...and products that outweigh its bounds, and its measuring of the contenders.
 const SCREENED_FEATURES: usize = 128;
 const SCREENED_VALUES: usize = 1 << 21;
-/// A step of exact screening over its products alone, as timed on 24,576 atoms of 768 features.
-const SCREENING_OVERHEAD: f64 = 1.5;
+/// A screened step for each of its products in bytes, over a product in `f32`, as timed on 24,576 atoms.
+const SCREENED_COST: f64 = 0.375;
 /// What the signals of a tile may hold.
 const TILE_BYTES: usize = 128 << 20;
 
@@ -55,19 +55,17 @@ impl Omp {
         Plan::new(rows, move || Direct::new(self, atoms, steps, rows))
     }
 
-    /// The cost of a step of [`Certain`] over that of [`Direct`], where it applies and is less.
+    /// The cost of a step of [`Certain`] over that of [`Direct`], where it applies.
     fn screening_cost<T: Real>(&self, atoms: &Atoms<T>, batch: Batch<T>) -> Option<f64> {
         // Under a residual bound, the lanes of the signals that end early would be wasted.
-        let applies = !self.nonnegative
+        let applies = int8::is_fast()
+            && !self.nonnegative
             && self.max_residual.is_none()
             && batch.place.among >= SCREENED_SIGNALS
             && atoms.features() >= SCREENED_FEATURES
             && atoms.count() * atoms.features() >= SCREENED_VALUES;
         let products = if self.rule == Rule::ErrorReduction { 2.0 } else { 1.0 };
-        let cost = SCREENING_OVERHEAD
-            * products
-            * int8::cost()
-            * (size_of::<f32>() as f64 / size_of::<T>() as f64);
-        (applies && cost < 1.0).then_some(cost)
+        applies
+            .then_some(products * SCREENED_COST * size_of::<f32>() as f64 / size_of::<T>() as f64)
     }
 }

@@ -1,7 +1,7 @@
 //! Products of signed bytes, which AVX-512 VNNI does four to a lane.
 //!
-//! Four bytes, or their sum as an `i32`, lie in the bits of one `f32`. No byte may be −128. Sums
-//! wrap around, and are the same on every instruction set once [`ByteLanes::OFFSET`] is taken off.
+//! Four bytes, or their sum as an `i32`, lie in the bits of one `f32`. No byte may pass
+//! ±[`largest`]. Sums wrap around, and are exact once [`ByteLanes::OFFSET`] is taken off.
 
 use super::{Lanes, Native, arch};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -28,7 +28,11 @@ pub trait ByteLanes: Lanes<f32> {
 
 // Only `dispatch` hands these out, and it makes 16 lanes only with VNNI.
 impl<S: Simd> ByteLanes for Native<S> {
-    const OFFSET: i32 = if S::F32_LANES == 16 { 128 } else { 0 };
+    const OFFSET: i32 = match S::F32_LANES {
+        16 => 128,
+        8 => 64,
+        _ => 0,
+    };
 
     #[inline(always)]
     fn quad_mul_add(self, a: S::f32s, b: S::f32s, mut sums: S::f32s) -> S::f32s {
@@ -57,15 +61,26 @@ impl<S: Simd> ByteLanes for Native<S> {
     }
 }
 
-/// The time of a product in bytes over that of one in `f32`, on this processor.
-pub fn cost() -> f64 {
+/// The lanes that [`dispatch`] gives, if they have instructions for bytes.
+fn byte_lanes() -> Option<usize> {
     #[cfg(target_arch = "x86_64")]
     match arch() {
-        pulp::Arch::V4(_) if is_x86_feature_detected!("avx512vnni") => return 0.25,
-        pulp::Arch::V3(_) => return 0.5,
+        pulp::Arch::V4(_) if is_x86_feature_detected!("avx512vnni") => return Some(16),
+        pulp::Arch::V4(_) | pulp::Arch::V3(_) => return Some(8),
         _ => {}
     }
-    1.0
+    None
+}
+
+/// The largest byte allowed. AVX2 adds two products in 16 bits, which leaves room for only 7.
+pub fn largest() -> i8 {
+    if byte_lanes() == Some(8) { 63 } else { i8::MAX }
+}
+
+/// Whether products take a quarter of the time of those in `f32`, with all 8 bits. Only then do exact
+/// methods gain by ruling candidates out in bytes.
+pub fn is_fast() -> bool {
+    byte_lanes() == Some(16)
 }
 
 /// Runs a kernel with the widest byte products that this processor has.
@@ -98,8 +113,8 @@ mod x86 {
     use bytemuck::{Pod, cast};
     use pulp::x86::V4;
     use std::arch::x86_64::{
-        _mm256_abs_epi8, _mm256_add_epi32, _mm256_cvtepi32_ps, _mm256_madd_epi16,
-        _mm256_maddubs_epi16, _mm256_set1_epi16, _mm256_sign_epi8, _mm512_cvtepi32_ps,
+        _mm256_add_epi8, _mm256_add_epi32, _mm256_cvtepi32_ps, _mm256_madd_epi16,
+        _mm256_maddubs_epi16, _mm256_set1_epi8, _mm256_set1_epi16, _mm512_cvtepi32_ps,
         _mm512_dpbusd_epi32, _mm512_set1_epi8, _mm512_xor_si512,
     };
 
@@ -133,9 +148,8 @@ mod x86 {
                 let unsigned = _mm512_xor_si512(cast(a), _mm512_set1_epi8(i8::MIN));
                 return cast(_mm512_dpbusd_epi32(cast(sums), unsigned, cast(b)));
             }
-            // With an offset, two products could saturate their 16 bits. Moving the sign cannot.
-            let signed = _mm256_sign_epi8(cast(a), cast(b));
-            let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(cast(b)), signed);
+            let pairs =
+                _mm256_maddubs_epi16(_mm256_add_epi8(cast(a), _mm256_set1_epi8(64)), cast(b));
             cast(_mm256_add_epi32(cast(sums), _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))))
         }
     }
