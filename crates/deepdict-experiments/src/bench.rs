@@ -10,6 +10,7 @@ use deepdict_terminal::Bar;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use std::time::Instant;
 pub struct Bench {
     pub options: Options,
     pub device: Arc<dyn Device>,
-    pub cache: Cache,
+    pub cache: Rc<Cache>,
 }
 
 impl Bench {
@@ -27,7 +28,14 @@ impl Bench {
             .num_threads(options.threads.map_or(0, usize::from))
             .build_global()?;
         let device = options.device.open()?;
-        Ok(Self { device, cache: Cache::open(options.output.join("cells"))?, options })
+        Ok(Self { device, cache: Cache::open(options.output.join("cells"))?.into(), options })
+    }
+
+    /// The same bench, with a seed that is so much higher.
+    pub fn reseeded(&self, offset: u64) -> Self {
+        let seed = self.options.seed.wrapping_add(offset);
+        let options = Options { seed, ..self.options.clone() };
+        Self { options, device: self.device.clone(), cache: self.cache.clone() }
     }
 
     pub fn progress(&self) -> Bar {

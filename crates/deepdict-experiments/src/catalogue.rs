@@ -4,7 +4,7 @@ use crate::bench::Bench;
 use crate::figures::{curves, information, reconstruction, theory};
 use crate::output::{Heading, Outcome};
 use crate::robustness::{noise, universal};
-use crate::tables::{digits, faces, greedy, objects, sizes};
+use crate::tables::{digits, faces, greedy, objects, sizes, transfer};
 use anyhow::Result;
 
 /// One table or figure of a paper.
@@ -27,7 +27,7 @@ impl Experiment {
     }
 }
 
-pub static EXPERIMENTS: [Experiment; 15] = [
+pub static EXPERIMENTS: [Experiment; 16] = [
     Experiment::new("table1", "architectures and their sizes", sizes::run),
     Experiment::new("table2", "faces of Extended Yale B", faces::run),
     Experiment::new("table3", "digits of MNIST", digits::run),
@@ -45,6 +45,7 @@ pub static EXPERIMENTS: [Experiment; 15] = [
     Experiment::new("fig8", "random noise on MNIST", noise::digits),
     Experiment::new("fig9", "random noise on CIFAR-10", noise::objects),
     Experiment::new("fig10", "learning curves at four depths", curves::by_depth),
+    Experiment::new("transfer", "from CIFAR-10 to few images of CIFAR-100", transfer::run),
     Experiment::new("greedy-table1", "unsupervised features under noise", greedy::under_noise),
     Experiment::new(
         "greedy-table2",

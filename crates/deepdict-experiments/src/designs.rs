@@ -2,13 +2,14 @@
 
 use crate::bench::Bench;
 use crate::bundled::config;
+use crate::options::Budget;
 use anyhow::Result;
 use deepdict_hierarchy::Config;
 use deepdict_network::{Augment, Kind, Recipe};
 
 /// Up to this many epochs, small batches without augmentation learn most.
 const BRIEF: usize = 2;
-/// From this many on, a run can speak against a claim about trained networks.
+/// The epochs of a full run. From this many on, it can speak against a claim about trained networks.
 pub const LONG: usize = 30;
 
 /// What every comparison with a CNN must say.
@@ -44,13 +45,6 @@ pub fn with_depth(depth: usize) -> Result<Config> {
     Ok(config)
 }
 
-/// The CIFAR hierarchy with twice the atoms in every layer.
-pub fn doubled() -> Result<Config> {
-    let mut config = config!("cifar10")?;
-    config.layers.iter_mut().for_each(|layer| layer.atoms = layer.atoms.map(|atoms| 2 * atoms));
-    Ok(config)
-}
-
 /// A config, for a run of this many epochs.
 pub fn lasting(mut config: Config, epochs: usize) -> Config {
     config.training = match epochs <= BRIEF {
@@ -64,8 +58,18 @@ impl Bench {
     /// A CIFAR config, for as long as the budget allows.
     pub fn on_objects(&self, config: Config) -> Config {
         let quick = if self.device.is_accelerator() { LONG } else { 1 };
-        let epochs = self.epochs(self.options.budget.pick(1, quick, config.training.epochs));
+        let epochs = self.epochs(self.options.budget.pick(1, quick, LONG));
         lasting(config, epochs)
+    }
+
+    /// The 15 layers on CIFAR-10, which at the full budget train for longer than any other network.
+    pub fn on_cifar10(&self) -> Result<Config> {
+        if self.options.budget != Budget::Full {
+            return Ok(self.on_objects(config!("cifar10")?));
+        }
+        let config = config!("cifar10-long")?;
+        let epochs = self.epochs(config.training.epochs);
+        Ok(lasting(config, epochs))
     }
 
     /// The MNIST hierarchy, for as long as the budget allows.

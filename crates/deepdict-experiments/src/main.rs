@@ -10,8 +10,10 @@ mod figures;
 mod method;
 mod options;
 mod output;
+mod records;
 mod robustness;
 mod sigmoid_stack;
+mod stored;
 mod subjects;
 mod tables;
 mod trained;
@@ -19,14 +21,14 @@ mod trained;
 use anyhow::{Result, ensure};
 use bench::Bench;
 use catalogue::{EXPERIMENTS, Experiment};
-use clap::Parser;
-use data::Subject;
-use options::{Budget, Options};
+use clap::{Parser, ValueEnum};
+use options::Options;
 use output::Heading;
 use output::report::Report;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use stored::Headline;
 
 /// Tasks of the deepdict project.
 #[derive(Parser)]
@@ -44,12 +46,14 @@ enum Task {
         /// The folder that `reproduce` wrote to
         #[arg(long, value_name = "DIR", default_value = "results")]
         output: PathBuf,
-        /// Also write results.md and its figures to this folder
+        /// Also put them and their figures into this folder's results.md
         #[arg(long, value_name = "DIR")]
         docs: Option<PathBuf>,
     },
     /// Train the models that the quick budget evaluates, and write them to the --models folder
     Models {
+        /// The models to write [default: all]
+        names: Vec<Headline>,
         #[command(flatten)]
         options: Options,
     },
@@ -59,7 +63,10 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Reproduce { name, options } => reproduce(name.as_deref(), options),
         Task::Report { output, docs } => report(&output, docs.as_deref(), &[]),
-        Task::Models { options } => store_models(options),
+        Task::Models { names, options } => {
+            let names = if names.is_empty() { Headline::value_variants() } else { &names };
+            records::check("models", &options).and_then(|()| stored::store(names, options))
+        }
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
@@ -76,6 +83,7 @@ fn reproduce(name: Option<&str>, options: Options) -> Result<()> {
     ensure!(!chosen.is_empty(), "there is no experiment called {name:?}; there are:\n{list}");
     chosen.retain(|it| options.only.is_empty() || !it.is_figure());
     ensure!(!chosen.is_empty(), "--only picks cells of a table, and {name} is a figure");
+    records::check(name, &options)?;
     let bench = Bench::new(options)?;
     let mut unavailable = Vec::new();
     for Experiment { heading, run } in chosen {
@@ -123,27 +131,5 @@ fn report(
     report.write_html(&page)?;
     docs.map_or(Ok(()), |docs| report.write_docs(docs))?;
     eprintln!("Wrote {}.", page.display());
-    Ok(())
-}
-
-fn store_models(options: Options) -> Result<()> {
-    ensure!(!options.validate, "stored models train on every image; leave out --validate");
-    let device = options.device;
-    let epochs = options.epochs.map(|epochs| format!(" --epochs {epochs}")).unwrap_or_default();
-    let (budget, seed): (Budget, _) = (options.budget, options.seed);
-    let command =
-        format!("cargo xtask models --budget {budget} --device {device} --seed {seed}{epochs}");
-    let bench = Bench::new(options)?;
-    let objects = bench.on_objects(bundled::config!("cifar10")?);
-    for (name, subject, config) in [
-        ("cifar10", Subject::Cifar10, objects.clone()),
-        ("cifar10-cnn", Subject::Cifar10, designs::convolutional(objects)),
-        ("mnist", Subject::Mnist, bench.on_digits()?),
-    ] {
-        if bench.wants(name) {
-            let trained = bench.train(name, &config, &bench.subject(subject)?)?;
-            trained.store(&bench.options.models, name, command.clone())?;
-        }
-    }
     Ok(())
 }

@@ -37,7 +37,7 @@ impl Display for Budget {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Options {
     /// How much computing to spend
     #[arg(long, default_value = "quick")]
@@ -48,7 +48,7 @@ pub struct Options {
     /// Where tables and finished cells go
     #[arg(long, value_name = "DIR", default_value = "results")]
     pub output: PathBuf,
-    /// The folder of stored models, which the quick budget uses where it can
+    /// The folder of stored models and recorded results
     #[arg(long, value_name = "DIR", default_value = "models")]
     pub models: PathBuf,
     /// Epochs for the deep networks on MNIST and CIFAR [default: the budget's]
@@ -63,6 +63,9 @@ pub struct Options {
     /// Measure finished cells again, as after a change to the code
     #[arg(long)]
     pub fresh: bool,
+    /// Keep the measured cells in the --models folder, for later runs that leave them blank
+    #[arg(long)]
+    pub record: bool,
     /// Seconds between the checkpoints of a supervised run, which a stopped run goes on from
     #[arg(long, default_value_t = Checkpoints::DEFAULT_SECONDS, value_name = "SECONDS")]
     pub checkpoint_every: f64,
@@ -81,4 +84,11 @@ pub struct Options {
     /// Show no progress
     #[arg(long, short)]
     pub quiet: bool,
+}
+
+impl Options {
+    /// Whether the run has the real test data and its budget's lengths, as what is stored had.
+    pub fn is_standard(&self) -> bool {
+        self.budget != Budget::Smoke && !self.validate && self.epochs.is_none()
+    }
 }

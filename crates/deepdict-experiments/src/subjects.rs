@@ -2,10 +2,9 @@
 
 use crate::bench::Bench;
 use crate::bundled;
-use crate::data::{Split, Subject, divide, first, labelled};
+use crate::data::{Split, Subject, divide, first};
 use crate::options::Budget;
 use anyhow::Result;
-use deepdict_core::Source;
 use deepdict_data::{Dataset, Known, Part, Store, open};
 
 /// The share of the training data that `--validate` scores on.
@@ -18,13 +17,7 @@ impl Bench {
             true => divide(&parts[0], VALIDATION_SHARE, self.options.seed)?,
             false => parts,
         };
-        let fingerprint = format!(
-            "{}{}{}",
-            train.shape(),
-            labelled(&train)?.fingerprint()?,
-            labelled(&test)?.fingerprint()?
-        );
-        Ok(Split { name, train, test, fingerprint })
+        Split::new(name, train, test)
     }
 
     pub fn store(&self) -> Store {

@@ -1,20 +1,19 @@
-//! Supervised models, trained once or read from `models/`, and shared among the experiments.
+//! Supervised models, trained once and shared among the experiments.
 
 use crate::bench::Bench;
 use crate::data::{Split, first, labelled};
 use crate::designs::passes;
-use crate::options::Budget;
-use crate::output::{Measurement, write};
+use crate::output::Measurement;
 use anyhow::{Context, Result};
 use deepdict::{Checkpoints, Event, Fit};
 use deepdict_core::Source;
 use deepdict_hierarchy::{Config, Model};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// Points on a learning curve; a longer run has one for each epoch.
-const CURVE_POINTS: usize = 8;
+/// Points on a learning curve. Each costs a pass over the scored images.
+const CURVE_POINTS: usize = 10;
 
 /// How a model was trained. It is stored beside the model.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,17 +33,20 @@ pub struct History {
 pub struct Trained {
     pub model: Model,
     pub history: History,
+    pub path: PathBuf,
     /// Of the model's file, to name what is measured on it.
     pub digest: String,
 }
 
 impl Trained {
-    /// Writes `NAME.safetensors` and `NAME.json`.
-    pub fn store(&self, folder: &Path, name: &str, command: String) -> Result<()> {
-        std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-        self.model.save(&folder.join(format!("{name}.safetensors")))?;
-        let history = History { command: Some(command), ..self.history.clone() };
-        write(&folder.join(format!("{name}.json")), serde_json::to_string(&history)? + "\n")
+    /// The same model, with its codes solved to another tolerance.
+    pub fn with_tolerance(&self, tolerance: f64) -> Result<Self> {
+        Ok(Self {
+            model: self.model.clone().with_tolerance(tolerance)?,
+            history: self.history.clone(),
+            path: self.path.clone(),
+            digest: format!("{} at {tolerance}", self.digest),
+        })
     }
 }
 
@@ -59,7 +61,9 @@ impl std::fmt::Display for Trained {
 impl Bench {
     /// Trains a model, unless that is already done.
     pub fn train(&self, label: &str, config: &Config, split: &Split) -> Result<Trained> {
-        let settings = ("model", config);
+        // A starting model counts by what it holds, wherever it lies.
+        let start_from = config.start_from.as_deref().map(digest).transpose()?.map(PathBuf::from);
+        let settings = ("model", Config { start_from, ..config.clone() });
         let path = self.cache.model_path(&self.key(&settings, &split.fingerprint)?);
         let work = || self.fit(label, config, split, &path);
         let history = match self.keep(label, &settings, &split.fingerprint, work)? {
@@ -67,28 +71,6 @@ impl Bench {
             _ => work()?,
         };
         self.open(&path, history)
-    }
-
-    /// A model of the `--models` folder. Only the quick budget takes them, and never to validate,
-    /// since they were trained on the images that would be scored.
-    pub fn stored(&self, name: &str) -> Result<Option<Trained>> {
-        let options = &self.options;
-        let path = options.models.join(format!("{name}.safetensors"));
-        if options.budget != Budget::Quick
-            || options.validate
-            || options.epochs.is_some()
-            || !path.exists()
-        {
-            return Ok(None);
-        }
-        let json = path.with_extension("json");
-        let read = || -> Result<History> { Ok(serde_json::from_slice(&std::fs::read(&json)?)?) };
-        self.open(&path, read().with_context(|| json.display().to_string())?).map(Some)
-    }
-
-    /// The stored model of this name, or else one trained now.
-    pub fn stored_or_trained(&self, name: &str, config: &Config, split: &Split) -> Result<Trained> {
-        self.stored(name)?.map_or_else(|| self.train(name, config, split), Ok)
     }
 
     /// A model's accuracy on all the scored images, with its training time.
@@ -116,9 +98,9 @@ impl Bench {
         })
     }
 
-    fn open(&self, path: &Path, history: History) -> Result<Trained> {
+    pub fn open(&self, path: &Path, history: History) -> Result<Trained> {
         let model = Model::load(path)?.on(self.device.clone())?;
-        Ok(Trained { model, history, digest: hex::encode(Sha256::digest(std::fs::read(path)?)) })
+        Ok(Trained { model, history, path: path.into(), digest: digest(path)? })
     }
 
     /// Trains into `path`. A run that was stopped goes on from its checkpoint.
@@ -139,7 +121,7 @@ impl Bench {
             .output(path)
             .checkpoints(if options.fresh { checkpoints.restart() } else { checkpoints.resume() })
             .monitor(&scored)
-            .measurements(epochs.max(options.budget.pick(2, CURVE_POINTS, CURVE_POINTS)))
+            .measurements(options.budget.pick(2, CURVE_POINTS, CURVE_POINTS))
             .on_event(report);
         let run = fit.run(&split.train, &mut self.progress())?.history;
         let points = run.measurements.iter();
@@ -153,4 +135,9 @@ impl Bench {
             command: None,
         })
     }
+}
+
+fn digest(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
+    Ok(hex::encode(Sha256::digest(bytes)))
 }

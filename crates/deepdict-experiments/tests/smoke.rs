@@ -37,6 +37,7 @@ fn every_cell_is_measured_or_marked_as_quoted_and_reaches_the_report() {
         ("table3", 7, 2),
         ("table4", 9, 3),
         ("table5", 4, 3),
+        ("transfer", 0, 0),
         ("greedy-table1", 36, 0),
         ("greedy-table2", 36, 0),
     ] {
@@ -68,7 +69,7 @@ fn check_report(folder: &Path) {
     }
     let html = read("results/report.html");
     let count = |text| html.matches(text).count();
-    assert_eq!((count("<h2"), count("<img"), count("<img src=\"data:")), (16, 13, 13));
+    assert_eq!((count("<h2"), count("<img"), count("<img src=\"data:")), (17, 13, 13));
     assert!(count("not tested") > 20 && count("confirmed") == 0, "a smoke run judges nothing");
     for link in html.split("href=\"").skip(1) {
         let anchor = link.split('"').next().unwrap().strip_prefix('#').unwrap();
@@ -84,22 +85,60 @@ fn check_report(folder: &Path) {
         docs.contains("(figures/fig7-2.svg)") && folder.join("docs/figures/fig7-2.svg").exists()
     );
     assert!(!docs.contains("fig7-1") && !folder.join("docs/figures/fig7-1.svg").exists());
+
+    // The docs keep what a later folder of results lacks.
+    for name in ["table3", "fig7", "greedy-table2"] {
+        std::fs::remove_file(folder.join(format!("results/{name}.json"))).unwrap();
+    }
+    assert!(task(folder, "report --docs docs").0);
+    assert_eq!(read("docs/results.md"), docs);
+    assert!(read("results/report.html").contains("not listed: table3, fig7, greedy-table2"));
 }
 
 #[test]
 fn on_a_cpu_the_quick_budget_never_trains_on_cifar() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["table4", "fig6"] {
+    for name in ["table4", "fig6", "transfer"] {
         let (succeeded, printed) = reproduce(folder.path(), name);
         assert!(succeeded && printed.contains("trains nothing"), "{printed}");
         assert!(cells(folder.path(), name).iter().all(|cell| cell["measured"].is_null()));
     }
     // With a stored model there is something to evaluate, and so the data is needed.
-    assert!(task(folder.path(), "models --budget smoke --only cnn").0);
+    assert!(task(folder.path(), "models cifar10-cnn --budget smoke").0);
     let history = std::fs::read_to_string(folder.path().join("models/cifar10-cnn.json")).unwrap();
-    assert!(history.contains("cargo xtask models --budget smoke"));
+    assert!(history.contains("cargo xtask models cifar10-cnn --budget smoke"));
+    assert!(!folder.path().join("models/cifar10.json").exists());
     let (succeeded, printed) = reproduce(folder.path(), "table4");
     assert!(!succeeded && printed.contains("cifar-10"), "{printed}");
+}
+
+#[test]
+fn a_recorded_cell_is_marked_judged_and_kept_by_the_next_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("models/recorded/table4.json");
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let record = serde_json::json!([{
+        "row": "DDL 15 layers", "column": "CIFAR-100", "paper": 80.62, "measured": 12.5, "spread": null,
+        "seconds": 600.0, "epochs": 30, "recorded": "seed 7, an abacus", "quoted": false,
+    }]);
+    std::fs::write(&path, record.to_string()).unwrap();
+    let shows = |more: &str| {
+        let (succeeded, printed) = reproduce(folder.path(), &format!("table4 {more}"));
+        assert!(succeeded, "{printed}");
+        printed.contains("12.50, recorded (80.62)") && printed.contains("seed 7, an abacus")
+    };
+    let runs =
+        ["--validate", "--epochs 1 --only nothing", "--budget full --only nothing --record", ""];
+    assert_eq!(runs.map(shows), [false, false, true, true]);
+    let read =
+        |path: &Path| serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap();
+    assert_eq!(read(&path), record);
+    let claims = &read(&folder.path().join("results/table4.json"))["claims"];
+    assert_eq!([&claims[0]["verdict"], &claims[1]["verdict"]], ["not-tested", "not-confirmed"]);
+
+    std::fs::write(&path, "[{").unwrap();
+    let (succeeded, printed) = reproduce(folder.path(), "table4");
+    assert!(!succeeded && printed.contains("table4.json"), "{printed}");
 }
 
 #[test]
@@ -123,7 +162,7 @@ fn only_tells_cifar_10_from_cifar_100() {
     assert!(reproduce(folder.path(), "table4 --budget smoke --only CIFAR-10").0);
     let measured =
         cells(folder.path(), "table4").into_iter().filter(|cell| cell["measured"].is_number());
-    assert_eq!(Vec::from_iter(measured.map(|cell| cell["column"].clone())), ["CIFAR-10"; 5]);
+    assert_eq!(Vec::from_iter(measured.map(|cell| cell["column"].clone())), ["CIFAR-10"; 4]);
 }
 
 #[test]
@@ -133,6 +172,8 @@ fn names_are_listed_and_missing_data_is_explained() {
         ("", true, "greedy-table2"),
         ("table9", false, "table3"),
         ("fig4 --only DDL", false, "is a figure"),
+        ("table4 --record", false, "needs --budget full"),
+        ("table2 --budget full --record", false, "only for table4"),
         ("table3", false, "train-images-idx3-ubyte.gz"),
     ] {
         let (succeeded, printed) = reproduce(folder.path(), arguments);

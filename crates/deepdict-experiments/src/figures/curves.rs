@@ -1,27 +1,26 @@
 //! Figs. 6 and 10 of the supervised paper: learning curves on CIFAR-10.
 
 use crate::bench::Bench;
-use crate::bundled::config;
 use crate::data::Subject;
 use crate::designs::{CNN_UNTUNED, LONG, convolutional, lasting, with_depth};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
-use crate::tables::objects::{ONLY_EVALUATES, only_evaluates};
+use crate::stored::ONLY_EVALUATES;
 use crate::trained::Trained;
 use anyhow::Result;
 
 const AXES: [&str; 2] = ["Epochs", "Accuracy (%)"];
 const DEPTHS: [usize; 4] = [11, 15, 19, 23];
-/// The training images that a CPU has time for, at four depths.
+/// The training images that the quick budget has time for on a CPU, at four depths.
 const SUBSET: usize = 12_800;
 
 pub fn longest(bench: &Bench) -> Result<Outcome> {
     let (mut outcome, mut models) = (Outcome::new(Unit::Accuracy), Vec::new());
-    let hierarchy = bench.on_objects(config!("cifar10")?);
+    let hierarchy = bench.on_cifar10()?;
     let designs = [
         ("Hierarchy", "cifar10", hierarchy.clone()),
         ("Same-shape CNN", "cifar10-cnn", convolutional(hierarchy)),
     ];
-    if only_evaluates(bench) {
+    if bench.only_evaluates() {
         outcome.note(ONLY_EVALUATES);
         for (label, name, _) in &designs {
             models.extend(bench.stored(name)?.map(|stored| (label.to_string(), stored)));
@@ -35,20 +34,20 @@ pub fn longest(bench: &Bench) -> Result<Outcome> {
         );
     }
     let split = bench.subject(Subject::Cifar10)?;
-    for (label, name, config) in designs.iter().filter(|_| !only_evaluates(bench)) {
+    for (label, name, config) in designs.iter().filter(|_| !bench.only_evaluates()) {
         models.push((label.to_string(), bench.train(name, config, &split)?));
     }
     draw(bench, &mut outcome, "Learning curves of 15 layers", &models, &split)?;
-    outcome.note(CNN_UNTUNED);
+    if models.len() > 1 {
+        outcome.note(CNN_UNTUNED);
+    }
     Ok(outcome)
 }
 
 pub fn by_depth(bench: &Bench) -> Result<Outcome> {
     let (mut outcome, budget) = (Outcome::new(Unit::Accuracy), bench.options.budget);
-    let (images, epochs) = match bench.device.is_accelerator() {
-        true => (usize::MAX, budget.pick(1, LONG, LONG)),
-        false => (SUBSET, budget.pick(1, 1, LONG)),
-    };
+    let quick = if bench.device.is_accelerator() { (usize::MAX, LONG) } else { (SUBSET, 1) };
+    let (images, epochs) = budget.pick((SUBSET, 1), quick, (usize::MAX, LONG));
     let (split, epochs) = (bench.subject_part(Subject::Cifar10, images)?, bench.epochs(epochs));
     let mut models = Vec::new();
     for depth in DEPTHS {
@@ -65,11 +64,6 @@ pub fn by_depth(bench: &Bench) -> Result<Outcome> {
         "Accuracy rises with depth, from 11 to 23 layers.",
         Verdict::of_run(rises, epochs >= LONG),
         format!("{}% at 11, 15, 19 and 23 layers, after {}.", figures.join(", "), models[0].1),
-    );
-    outcome.claim(
-        "Depth makes it a better candidate for transfer learning.",
-        Verdict::NotTested,
-        "No experiment here or in the paper transfers a model.",
     );
     outcome.note("One seed. A short run favours shallow networks, which learn sooner.");
     Ok(outcome)

@@ -10,7 +10,7 @@ use deepdict_classifiers::best_class;
 use deepdict_core::{Progress, Source};
 use deepdict_data::Dataset;
 use deepdict_hierarchy::{Config, Run};
-use deepdict_network::{Differentiable, Loss, Probe, Recipe};
+use deepdict_network::{Differentiable, Muon, Probe, Recipe};
 use serde::{Deserialize, Serialize};
 
 const NEIGHBOURS: usize = 3;
@@ -31,11 +31,10 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     let split = bench.subject_part(Subject::Mnist, budget.pick(16, 6400, usize::MAX))?;
     let sample = first(&split.test, budget.pick(16, 400, 1000))?;
     let (stages, epochs) = (budget.pick(1, 4, 10), bench.epochs(budget.pick(1, 1, 2)));
-    // Small batches and the squared loss let both networks learn from few images.
+    // With Adam alone, All-CNN learns too slowly for so few steps.
     let mut hierarchy = nine_layers(10)?;
-    hierarchy.classifier.loss = Loss::Relu;
     hierarchy.training =
-        Recipe { epochs, batch: 16, rate: 0.002, warmup: 0.15, ..Recipe::default() };
+        Recipe { epochs, batch: 32, rate: 0.01, muon: Some(Muon::default()), ..Recipe::default() };
     let (training, count) = (passes(epochs, split.train.count()), sample.count());
     let caption =
         || bench.caption(format_args!("{}, {training}, estimated on {count}", split.name));

@@ -15,18 +15,13 @@ const SIMILAR: f64 = 20.0;
 
 pub fn run(bench: &Bench) -> Result<Outcome> {
     let split = bench.subject(Subject::Cifar10)?;
-    let plain = bench.on_objects(config!("cifar10")?);
-    let mut with_term = plain.clone();
+    let (plain, mut with_term) = (bench.on_cifar10()?, bench.on_objects(config!("cifar10")?));
     with_term.training.reconstruction = WEIGHT;
-    let models = [
-        ("Classification alone", bench.stored_or_trained("cifar10", &plain, &split)?),
-        (
-            "With reconstruction",
-            bench.stored_or_trained("cifar10-reconstruction", &with_term, &split)?,
-        ),
-    ];
+    let [alone, both] =
+        bench.pair([("cifar10", &plain), ("cifar10-reconstruction", &with_term)], &split)?;
+    let models = [("Classification alone", alone), ("With reconstruction", both)];
     let sample = first(&split.test, bench.options.budget.pick(4, 64, 1000))?;
-    let caption = || bench.caption(format_args!("{}, {}", split.name, models[1].1));
+    let caption = || bench.caption(format_args!("{}, {}", split.name, models[0].1));
     let mut outcome = Outcome::new(Unit::Named("decibels, and shares of energy"));
 
     let photos = bundled::thumbnails(sample.shape())?;
@@ -83,8 +78,8 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
         "Images rebuilt from the features are very similar to the originals.",
         Verdict::of(deepest[0] >= SIMILAR),
         format!(
-            "From layer 15 they reach {:.1} dB, and {:.1} dB with a reconstruction term, after {}. Confirming takes {SIMILAR} dB.",
-            deepest[0], deepest[1], models[0].1
+            "From layer 15 they reach {:.1} dB after {}, and with a reconstruction term {:.1} dB after {}. Confirming takes {SIMILAR} dB.",
+            deepest[0], models[0].1, deepest[1], models[1].1
         ),
     );
     Ok(outcome)

@@ -9,7 +9,7 @@ mod table;
 pub use claim::{Claim, Verdict};
 pub use plot::{Plot, Stroke};
 pub use sheet::Sheet;
-pub use table::{Measurement, Table, Unit};
+pub use table::{Cell, Measurement, Table, Unit};
 
 use crate::options::{Budget, Options};
 use anyhow::{Context, Result};
@@ -54,6 +54,11 @@ impl Outcome {
         self.data.push(data);
     }
 
+    /// Says how long the network of each cell trained.
+    pub fn list_trainings(&mut self) {
+        self.data.extend(self.table.cells().iter().filter_map(Cell::training));
+    }
+
     pub fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
@@ -61,6 +66,12 @@ impl Outcome {
     /// Judges something that the paper says.
     pub fn claim(&mut self, text: &str, verdict: Verdict, evidence: impl Into<String>) {
         self.claims.push(Claim { text: text.into(), verdict, evidence: evidence.into() });
+    }
+
+    /// A verdict with its evidence; none if the cells that it needs were not run.
+    pub fn claim_if_run(&mut self, text: &str, judged: Option<(Verdict, String)>) {
+        let (verdict, evidence) = judged.unwrap_or((Verdict::NotTested, "Not run.".into()));
+        self.claim(text, verdict, evidence);
     }
 
     /// Draws a plot, whose points also become cells.

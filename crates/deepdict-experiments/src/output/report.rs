@@ -33,13 +33,20 @@ struct Page {
     summary: Summary,
 }
 
+/// An experiment's part of the whole, in Markdown.
+struct Section {
+    /// Its rows of the table of claims.
+    claims: String,
+    body: String,
+}
+
 /// The pages and figures in a folder of results.
 pub struct Report {
     pages: Vec<Page>,
     /// Each figure's SVG, under its file's name.
     figures: HashMap<String, String>,
-    /// The experiments without a page.
-    missing: Vec<&'static str>,
+    /// All of them, with or without a page.
+    experiments: Vec<Heading>,
     /// The experiments that were just passed over, each with the data set that it lacked.
     pub unavailable: Vec<(&'static str, String)>,
 }
@@ -50,11 +57,11 @@ impl Report {
             let path = folder.join(name);
             std::fs::read_to_string(&path).with_context(|| path.display().to_string())
         };
-        let (mut pages, mut missing, mut figures) = (Vec::new(), Vec::new(), HashMap::new());
-        for experiment in experiments {
+        let experiments = Vec::from_iter(experiments);
+        let (mut pages, mut figures) = (Vec::new(), HashMap::new());
+        for &experiment in &experiments {
             let json = format!("{}.json", experiment.name);
             if !folder.join(&json).exists() {
-                missing.push(experiment.name);
                 continue;
             }
             let summary: Summary = serde_json::from_str(&read(&json)?)
@@ -69,12 +76,12 @@ impl Report {
             });
         }
         ensure!(!pages.is_empty(), "{} holds no results; run `reproduce` first", folder.display());
-        Ok(Self { pages, figures, missing, unavailable: Vec::new() })
+        Ok(Self { pages, figures, experiments, unavailable: Vec::new() })
     }
 
     /// Writes one HTML file that refers to no other.
     pub fn write_html(&self, path: &Path) -> Result<()> {
-        let markdown = self.markdown("");
+        let markdown = self.markdown("", "");
         let mut anchors =
             [None].into_iter().chain(self.pages.iter().map(|page| Some(page.anchor())));
         let events = Parser::new_ext(&markdown, Options::ENABLE_TABLES).map(|mut event| {
@@ -104,10 +111,17 @@ impl Report {
     }
 
     /// Writes `results.md`, and its figures to `figures/`, without images of restricted data.
+    ///
+    /// An experiment that was not run keeps the section that it has there.
     pub fn write_docs(&self, folder: &Path) -> Result<()> {
         let figures = folder.join("figures");
         std::fs::create_dir_all(&figures).with_context(|| figures.display().to_string())?;
-        let mut markdown = self.markdown(&format!("{FOR_THE_DOCS}\n\n"));
+        let path = folder.join("results.md");
+        let earlier = match path.exists() {
+            true => std::fs::read_to_string(&path).with_context(|| path.display().to_string())?,
+            false => String::new(),
+        };
+        let mut markdown = self.markdown(&format!("{FOR_THE_DOCS}\n\n"), &earlier);
         for figure in self.pages.iter().flat_map(|page| &page.summary.figures) {
             let (name, link) = (figure.name(), format!("]({})", figure.name()));
             if figure.restricted {
@@ -121,27 +135,41 @@ impl Report {
                 write(&figures.join(&name), &self.figures[&name])?;
             }
         }
-        write(&folder.join("results.md"), markdown.trim_end().to_owned() + "\n")
+        write(&path, markdown.trim_end().to_owned() + "\n")
     }
 
-    fn markdown(&self, preface: &str) -> String {
+    fn markdown(&self, preface: &str, earlier: &str) -> String {
         let mut text = format!("# Results\n\n{preface}## The papers' claims\n\n{VERDICTS}\n\n");
         text += "| Claim | Verdict | Evidence |\n|---|---|---|\n";
-        for page in &self.pages {
-            for Claim { text: claim, verdict, evidence } in &page.summary.claims {
-                let source = format!("[{}](#{})", page.experiment.name, page.anchor());
-                text += &format!("| {claim} | **{}** | {evidence} ({source}) |\n", verdict.words());
+        let (mut bodies, mut missing) = (String::new(), Vec::new());
+        for Heading { name, .. } in &self.experiments {
+            let page = self.pages.iter().find(|page| page.experiment.name == *name);
+            match page.map(Page::section).or_else(|| Section::find(name, earlier)) {
+                Some(Section { claims, body }) => {
+                    text += &claims;
+                    bodies += &format!("\n## {}\n", body.trim_end());
+                }
+                None => missing.push(*name),
             }
         }
-        if !self.missing.is_empty() {
-            let names = self.missing.join(", ");
-            text += &format!("\nNot run, so their claims are not listed: {names}.\n");
+        if !missing.is_empty() {
+            text +=
+                &format!("\nNot run, so their claims are not listed: {}.\n", missing.join(", "));
         }
         for (name, data) in &self.unavailable {
             text += &format!("\n{name} was passed over, as {data} could not be had.\n");
         }
-        // Each page's title becomes a second-level heading.
-        self.pages.iter().fold(text + "\n", |text, page| text + "#" + &page.markdown)
+        text + &bodies
+    }
+}
+
+impl Section {
+    /// Takes an experiment's section back out of a whole page.
+    fn find(name: &str, page: &str) -> Option<Self> {
+        let (title, source) = (format!("{name}: "), format!("([{name}](#"));
+        let body = page.split("\n## ").find(|body| body.starts_with(&title))?;
+        let claims = page.split_inclusive('\n').filter(|row| row.contains(&source));
+        Some(Self { claims: claims.collect(), body: body.into() })
     }
 }
 
@@ -153,6 +181,14 @@ impl Figure {
 }
 
 impl Page {
+    fn section(&self) -> Section {
+        let source = format!("[{}](#{})", self.experiment.name, self.anchor());
+        let claims = self.summary.claims.iter().map(|Claim { text, verdict, evidence }| {
+            format!("| {text} | **{}** | {evidence} ({source}) |\n", verdict.words())
+        });
+        Section { claims: claims.collect(), body: self.markdown.trim_start_matches("# ").into() }
+    }
+
     /// The name that Markdown viewers give its heading.
     fn anchor(&self) -> String {
         let heading = format!("{} {}", self.experiment.name, self.experiment.title).to_lowercase();

@@ -1,9 +1,9 @@
 //! A table's cells, and their grids in Markdown.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// One method's result on one split.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     /// From 0 to 1.
     pub accuracy: f64,
@@ -49,7 +49,7 @@ impl Unit {
 }
 
 /// One figure of ours beside the paper's.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Cell {
     pub row: String,
     pub column: String,
@@ -58,6 +58,10 @@ pub struct Cell {
     /// The standard deviation over splits, where there are several.
     spread: Option<f64>,
     seconds: Option<f64>,
+    /// Of a network's training, in the tables whose cells differ in that.
+    pub epochs: Option<usize>,
+    /// The seed and hardware of an earlier run, if the figure is that run's.
+    pub recorded: Option<String>,
     /// Whether we have no implementation, and only repeat the paper.
     quoted: bool,
 }
@@ -90,6 +94,8 @@ impl Table {
             measured,
             spread: None,
             seconds: None,
+            epochs: None,
+            recorded: None,
             quoted: false,
         })
     }
@@ -101,10 +107,9 @@ impl Table {
         column: &str,
         paper: Option<f64>,
         runs: &[Option<Measurement>],
-    ) {
+    ) -> &mut Cell {
         let Some(runs) = runs.iter().copied().collect::<Option<Vec<_>>>() else {
-            self.put(row, column, paper, None);
-            return;
+            return self.put(row, column, paper, None);
         };
         let count = runs.len() as f64;
         let mean = runs.iter().map(|run| run.accuracy).sum::<f64>() / count;
@@ -113,6 +118,7 @@ impl Table {
         let cell = self.put(row, column, paper, Some(100.0 * share));
         cell.spread = (runs.len() > 1).then(|| 100.0 * (squares / (count - 1.0)).sqrt());
         cell.seconds = Some(runs.iter().map(|run| run.seconds).sum());
+        cell
     }
 
     /// Adds a figure that only the paper measured.
@@ -124,9 +130,23 @@ impl Table {
         &self.cells
     }
 
+    pub fn cell(&self, row: &str, column: &str) -> Option<&Cell> {
+        self.cells.iter().find(|cell| cell.is_at(row, column))
+    }
+
     /// Our figure in a cell, if it was measured.
     pub fn measured(&self, row: &str, column: &str) -> Option<f64> {
-        self.cells.iter().find(|cell| cell.row == row && cell.column == column)?.measured
+        self.cell(row, column)?.measured
+    }
+
+    /// Puts each of these cells in its place, if that was not run.
+    pub fn fill_blanks(&mut self, others: Vec<Cell>) {
+        for other in others {
+            let mut blanks = self.cells.iter_mut().filter(|cell| cell.measured.is_none());
+            if let Some(blank) = blanks.find(|cell| cell.is_at(&other.row, &other.column)) {
+                *blank = other;
+            }
+        }
     }
 
     pub(super) fn grids(&self) -> String {
@@ -164,14 +184,35 @@ impl Table {
 }
 
 impl Cell {
+    /// The cell as a record keeps it. One that came from a record keeps its own origin.
+    pub fn recorded_at(&self, origin: &str) -> Self {
+        Self { recorded: self.recorded.clone().or(Some(origin.into())), ..self.clone() }
+    }
+
+    /// How long its network trained, in words.
+    pub(super) fn training(&self) -> Option<String> {
+        let Self { row, column, recorded, .. } = self;
+        let (epochs, minutes) = (self.epochs?, self.seconds? / 60.0);
+        let origin = recorded.as_ref().map(|origin| format!(" (recorded at {origin})"));
+        let origin = origin.unwrap_or_default();
+        Some(format!(
+            "{row} / {column}: {epochs} epochs, whose steps took {minutes:.0} min{origin}."
+        ))
+    }
+
+    fn is_at(&self, row: &str, column: &str) -> bool {
+        self.row == row && self.column == column
+    }
+
     fn heading(&self) -> (&str, &str) {
         self.column.split_once(", ").unwrap_or((&self.column, ""))
     }
 
     fn ours(&self, decimals: usize) -> String {
+        let mark = if self.recorded.is_some() { ", recorded" } else { "" };
         match (self.measured, self.spread) {
-            (Some(mean), Some(spread)) => format!("{mean:.decimals$} ± {spread:.decimals$}"),
-            (Some(figure), None) => format!("{figure:.decimals$}"),
+            (Some(mean), Some(spread)) => format!("{mean:.decimals$} ± {spread:.decimals$}{mark}"),
+            (Some(figure), None) => format!("{figure:.decimals$}{mark}"),
             (None, _) if self.quoted => "quoted only".into(),
             (None, _) => "not run".into(),
         }

@@ -1,17 +1,15 @@
 //! Section 6.4 of the supervised paper: how often a perturbation changes a model's prediction.
 
+mod attacks;
 pub mod noise;
 pub mod universal;
 
 use crate::bench::Bench;
-use crate::bundled::config;
 use crate::data::{Split, Subject};
-use crate::designs::convolutional;
 use crate::trained::Trained;
 use anyhow::Result;
 use deepdict_core::{Silent, Source};
 use deepdict_data::Dataset;
-use deepdict_hierarchy::Config;
 use deepdict_network::attack::{self, Perturbed};
 
 /// A data set, with the 15-layer hierarchy and the CNN of the same shape.
@@ -19,30 +17,19 @@ struct Arena {
     split: Split,
     /// `E‖x‖` over the training images.
     mean_norm: f64,
-    /// The hierarchy's.
-    config: Config,
     hierarchy: Trained,
     cnn: Trained,
 }
 
 impl Arena {
     fn new(bench: &Bench, subject: Subject) -> Result<Self> {
-        let (split, stem) = (bench.subject(subject)?, subject.stem());
+        let split = bench.subject(subject)?;
         let config = match subject {
             Subject::Mnist => bench.on_attacked_digits()?,
-            _ => bench.on_objects(config!("cifar10")?),
+            _ => bench.on_cifar10()?,
         };
-        Ok(Self {
-            cnn: bench.stored_or_trained(
-                &format!("{stem}-cnn"),
-                &convolutional(config.clone()),
-                &split,
-            )?,
-            hierarchy: bench.stored_or_trained(stem, &config, &split)?,
-            mean_norm: attack::mean_norm(&split.train)?,
-            config,
-            split,
-        })
+        let [hierarchy, cnn] = bench.hierarchy_and_cnn(subject, &config, &split)?;
+        Ok(Self { mean_norm: attack::mean_norm(&split.train)?, hierarchy, cnn, split })
     }
 
     /// A random vector of size ρ.

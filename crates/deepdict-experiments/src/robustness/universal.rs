@@ -1,7 +1,9 @@
 //! Table 5: the fooling rates of universal perturbations.
 
+use super::attacks::{Attacker, LEVEL, runs_until_level, searches};
 use super::{Arena, fooling_rates};
 use crate::bench::Bench;
+use crate::bundled::config;
 use crate::data::{Subject, first};
 use crate::designs::CNN_UNTUNED;
 use crate::output::{Outcome, Unit, Verdict};
@@ -9,14 +11,13 @@ use crate::trained::Trained;
 use anyhow::Result;
 use deepdict_core::Source;
 use deepdict_hierarchy::Config;
-use deepdict_network::attack::{DeepFool, Search, Universal};
 
 const PAPER_SIZE: f64 = 0.04;
 const PAPER_RATE: f64 = 0.09;
 const ROWS: [&str; 3] = ["Same-shape CNN", "DDL", "DDL hardened"];
 const COLUMNS: [&str; 6] = ["Clean accuracy", "Random", "DeepFool", "Ascent", "Others'", "Worst"];
-/// On MNIST, ρ is sought among this many multiples of one hundredth.
-const HUNDREDTHS: u32 = 64;
+/// A hundred times tighter than the solver's default.
+const TIGHT_TOLERANCE: f64 = 1e-4;
 
 pub fn run(bench: &Bench) -> Result<Outcome> {
     let mut outcome = Outcome::new(Unit::Share);
@@ -40,15 +41,21 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
         }
         judge(&mut outcome, subject, found);
     }
-    let [deepfool, ascent] = attacks(bench, 1.0);
+    let [deepfool, ascent] = searches(bench, 1.0);
     outcome.note(format!(
         "Each model gets the same two attacks, fitted on training images: the paper's, built on DeepFool \
          ({} batches of {}), and a gradient ascent ({} batches of {}). Others' is the best of the four \
          perturbations found on the other two models, and Worst is the largest of all. Random is one \
-         vector of the same norm. Pixels are not clipped. Every rate is a lower bound, as a longer \
-         attack can fool more.",
+         vector of the same norm. Pixels are not clipped.",
         deepfool.steps, deepfool.batch, ascent.steps, ascent.batch
     ));
+    outcome.note(match runs_until_level(bench) {
+        true => format!(
+            "Each attack is run again with twice the batches, until its rate on other training \
+             images rises by less than {LEVEL}. Another kind of attack may still fool more."
+        ),
+        false => "Every rate is a lower bound, as a longer attack can fool more.".into(),
+    });
     outcome.note("DDL hardened is DDL with `harden` set to the same ρ. The paper's heading says percent, but its figures read as shares.");
     outcome.note(CNN_UNTUNED);
     Ok(outcome)
@@ -63,70 +70,38 @@ struct Found {
     training: String,
 }
 
-fn attacks(bench: &Bench, radius: f64) -> [Universal; 2] {
-    let (budget, base) =
-        (bench.options.budget, Universal { seed: bench.options.seed, ..Universal::new(radius) });
-    let search = Search::DeepFool(DeepFool {
-        rivals: 3,
-        steps: budget.pick(1, 5, 10),
-        ..DeepFool::default()
-    });
-    [
-        Universal { search, steps: budget.pick(1, 24, 1000), batch: 16, ..base },
-        Universal { steps: budget.pick(1, 100, 1000), batch: budget.pick(16, 64, 256), ..base },
-    ]
-}
-
-fn fit(bench: &Bench, arena: &Arena, trained: &Trained, attack: Universal) -> Result<Vec<f32>> {
-    let settings = ("universal", &trained.digest, format!("{attack:?}"));
-    bench.keep("an attack", &settings, &arena.split.fingerprint, || {
-        Ok(attack.fit(&mut trained.model.probe()?, &arena.split.train, &mut bench.progress())?)
-    })
-}
-
-/// The smallest ρ, found by bisection, at which the ascent fools the CNN on half of some training
-/// images, and words that say so.
-fn half_fooling_size(bench: &Bench, arena: &Arena) -> Result<(f64, &'static str)> {
-    let images = first(&arena.split.train, bench.options.budget.pick(16, 1000, 10_000))?;
-    let (mut too_small, mut enough) = (0, HUNDREDTHS);
-    while enough - too_small > 1 {
-        let middle = u32::midpoint(too_small, enough);
-        let [_, ascent] = attacks(bench, f64::from(middle) / 100.0 * arena.mean_norm);
-        let rate =
-            fooling_rates(&arena.cnn, &images, &[fit(bench, arena, &arena.cnn, ascent)?])?[0];
-        *(if rate > 0.5 { &mut enough } else { &mut too_small }) = middle;
-    }
-    let why = match enough < HUNDREDTHS {
-        true => "the least at which the CNN is half fooled on training images",
-        false => "the limit of the search, below which the CNN was never half fooled",
-    };
-    Ok((f64::from(enough) / 100.0, why))
-}
-
 fn measure(bench: &Bench, subject: Subject, outcome: &mut Outcome) -> Result<Found> {
     let arena = Arena::new(bench, subject)?;
     let (split, training) = (&arena.split, arena.hierarchy.to_string());
-    let (size, why) = match subject {
-        Subject::Mnist => half_fooling_size(bench, &arena)?,
-        _ => (PAPER_SIZE, "as in the paper"),
+    let attacker = Attacker::new(bench, &arena)?;
+    let ((size, why), config) = match subject {
+        Subject::Mnist => (attacker.half_fooling_size()?, bench.on_attacked_digits()?),
+        _ => ((PAPER_SIZE, "as in the paper"), bench.on_objects(config!("cifar10")?)),
     };
-    let config = Config { harden: Some(size), ..arena.config.clone() };
+    let config = Config { harden: Some(size), ..config };
     let hardened = bench.train(&format!("{}-hardened", subject.stem()), &config, split)?;
     let models = [&arena.cnn, &arena.hierarchy, &hardened];
 
-    let mut vectors = vec![arena.random_vector(size, bench.options.seed)];
+    let searches = searches(bench, size * arena.mean_norm);
+    let (mut vectors, mut steps) =
+        (vec![arena.random_vector(size, bench.options.seed)], Vec::new());
     for trained in models {
-        for attack in attacks(bench, size * arena.mean_norm) {
-            vectors.push(fit(bench, &arena, trained, attack)?);
+        for search in searches {
+            let attack = attacker.attack(trained, search)?;
+            vectors.push(attack.vector);
+            steps.push(attack.steps);
         }
     }
     let images = first(&split.test, bench.options.budget.pick(8, 2000, usize::MAX))?;
+    let rates_on = |trained: &Trained, vectors: &[Vec<f32>]| -> Result<Vec<f64>> {
+        let settings = ("fooling", &trained.digest, vectors, images.count());
+        bench.keep("fooling rates", &settings, &split.fingerprint, || {
+            fooling_rates(trained, &images, vectors)
+        })
+    };
     let mut rows = Vec::new();
     for (index, trained) in models.into_iter().enumerate() {
-        let settings = ("fooling", &trained.digest, &vectors, images.count());
-        let mut rates: Vec<f64> = bench.keep(ROWS[index], &settings, &split.fingerprint, || {
-            fooling_rates(trained, &images, &vectors)
-        })?;
+        let mut rates = rates_on(trained, &vectors)?;
         let largest = |rates: &[f64]| rates.iter().copied().fold(0.0, f64::max);
         let worst = largest(&rates);
         let own = Vec::from_iter(rates.drain(1 + 2 * index..3 + 2 * index));
@@ -152,6 +127,24 @@ fn measure(bench: &Bench, subject: Subject, outcome: &mut Outcome) -> Result<Fou
         split.test.count(),
         images.count()
     ));
+    if runs_until_level(bench) {
+        let lengths = ROWS.iter().zip(steps.chunks(2));
+        let lengths = lengths.map(|(row, steps)| format!("{row} {} and {}", steps[0], steps[1]));
+        let lengths = Vec::from_iter(lengths).join("; ");
+        outcome.used(format!(
+            "{}, batches in the longest DeepFool and ascent: {lengths}.",
+            split.name
+        ));
+    }
+    // Loose codes could blur the gradients, and so pass for robustness.
+    if runs_until_level(bench) && subject == Subject::Cifar10 {
+        let tight = arena.hierarchy.with_tolerance(TIGHT_TOLERANCE)?;
+        let rate = rates_on(&tight, &[attacker.attack(&tight, searches[1])?.vector])?[0];
+        outcome.used(format!(
+            "{}: at a solver tolerance of {TIGHT_TOLERANCE}, the ascent fools DDL on {rate:.3}.",
+            split.name
+        ));
+    }
     Ok(Found { size, rows, training })
 }
 
@@ -165,7 +158,7 @@ fn judge(outcome: &mut Outcome, subject: Subject, found: Option<Found>) {
         }
     };
     let Some(Found { size, rows, training }) = found else {
-        return outcome.claim(claim, Verdict::NotTested, "Not run.");
+        return outcome.claim_if_run(claim, None);
     };
     let [cnn, plain, hardened] = [0, 1, 2].map(|row| rows[row][COLUMNS.len() - 1]);
     let holds = if subject == Subject::Mnist { plain < cnn / 2.0 } else { plain <= PAPER_RATE };

@@ -6,12 +6,14 @@ use crate::designs::LONG;
 use crate::method::Method;
 use crate::options::Budget;
 use crate::output::{Outcome, Unit, Verdict};
+use crate::stored::Headline;
 use anyhow::Result;
 use deepdict_core::optimise;
 use deepdict_hierarchy::Config;
 use deepdict_network::{Augment, Loss, Pooling, Recipe};
 
 const COLUMN: &str = "Error (%)";
+const STORED: &str = "Stored DDL";
 const PAPER_ERROR: f64 = 0.32;
 
 pub fn run(bench: &Bench) -> Result<Outcome> {
@@ -37,13 +39,27 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     measure(&mut outcome, "Task-driven", Some(0.54), task_driven(budget))?;
     outcome.table.quote("Invariant scattering", COLUMN, 0.43);
     outcome.table.quote("CKN", COLUMN, 0.39);
-    let network = |outcome: &mut Outcome, row, config: &Config| -> Result<()> {
-        let found = bench.measure_network(&format!("{row} / {COLUMN}"), config, &split)?;
-        outcome.table.add(row, COLUMN, Some(PAPER_ERROR), &[found]);
+    let network = |outcome: &mut Outcome, row, config: &Config, seeds| -> Result<()> {
+        let cell = format!("{row} / {COLUMN}");
+        let runs =
+            (0..seeds).map(|seed| bench.reseeded(seed).measure_network(&cell, config, &split));
+        outcome.table.add(row, COLUMN, Some(PAPER_ERROR), &runs.collect::<Result<Vec<_>>>()?);
         Ok(())
     };
-    let ours = bench.on_digits()?;
-    network(&mut outcome, "DDL", &ours)?;
+    let (ours, seeds) = (bench.on_digits()?, budget.pick(1, 1, 3));
+    network(&mut outcome, "DDL", &ours, seeds)?;
+    let mut longest = ("DDL", ours.training.epochs);
+    if let Some(stored) = bench.stored(Headline::Mnist.name())?.filter(|_| budget == Budget::Quick)
+    {
+        outcome.table.add(
+            STORED,
+            COLUMN,
+            Some(PAPER_ERROR),
+            &[Some(bench.score(&stored, &split)?)],
+        );
+        outcome.used(format!("{STORED} is the model in `models/`: {stored}."));
+        longest = (STORED, stored.history.epochs);
+    }
 
     let Recipe { epochs, batch, augment, shrink, .. } = ours.training;
     outcome.note(format!(
@@ -64,7 +80,8 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
          first layer of sections 3 and 4.",
     );
     if budget == Budget::Full {
-        network(&mut outcome, "DDL as published", &as_published(ours))?;
+        outcome.note(format!("DDL is the mean and standard deviation over {seeds} seeds."));
+        network(&mut outcome, "DDL as published", &as_published(ours), 1)?;
         outcome.note(
             "DDL as published has plain SGD at a constant rate, concatenated codes, Eq. 24 as \
              printed and no augmentation. The paper gives no rate, penalties or epochs.",
@@ -79,15 +96,16 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
              learning briefly, which leaves both short of it.",
         );
     }
-    judge(&mut outcome, epochs);
+    judge(&mut outcome, longest);
     Ok(outcome)
 }
 
-fn judge(outcome: &mut Outcome, epochs: usize) {
+/// Judges by the given row of the hierarchy, which trained for so many epochs.
+fn judge(outcome: &mut Outcome, (row, epochs): (&str, usize)) {
     let error = |row| outcome.table.measured(row, COLUMN);
     let rivals: Option<Vec<f64>> =
         ["SRC", "D-KSVD", "LC-KSVD", "Task-driven"].into_iter().map(error).collect();
-    let Some((ours, rivals)) = error("DDL").zip(rivals) else { return };
+    let Some((ours, rivals)) = error(row).zip(rivals) else { return };
     let (best, after) = (rivals.into_iter().fold(f64::MAX, f64::min), format!("Epochs: {epochs}."));
     outcome.claim(
         "The 15 layers have 0.32% error on MNIST.",

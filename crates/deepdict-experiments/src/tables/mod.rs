@@ -5,3 +5,4 @@ pub mod faces;
 pub mod greedy;
 pub mod objects;
 pub mod sizes;
+pub mod transfer;

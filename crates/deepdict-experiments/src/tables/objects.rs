@@ -3,75 +3,77 @@
 use crate::bench::Bench;
 use crate::bundled::config;
 use crate::data::{Split, Subject};
-use crate::designs::{CNN_UNTUNED, LONG, convolutional, doubled, nine_layers};
-use crate::options::Budget;
-use crate::output::{Measurement, Outcome, Unit, Verdict};
+use crate::designs::{CNN_UNTUNED, LONG, convolutional, nine_layers};
+use crate::output::{Cell, Measurement, Outcome, Unit, Verdict};
+use crate::stored::{Headline, ONLY_EVALUATES};
 use anyhow::Result;
 use deepdict_hierarchy::Config;
 
 const FIFTEEN: &str = "DDL 15 layers";
+const CNN: &str = "CNN 15 layers";
 const NINE: &str = "DDL 9 layers";
 const ALL_CNN: &str = "All-CNN";
 
-/// Whether this run only evaluates stored models, as the table takes many hours on a CPU.
-pub fn only_evaluates(bench: &Bench) -> bool {
-    let options = &bench.options;
-    options.budget == Budget::Quick && options.epochs.is_none() && !bench.device.is_accelerator()
+/// A cell of the table.
+struct Entry {
+    row: &'static str,
+    paper: Option<f64>,
+    config: Config,
+    stored: Option<Headline>,
 }
 
-/// Why a cell is blank or was not trained here.
-pub const ONLY_EVALUATES: &str = "On a CPU the quick budget trains nothing here: it evaluates the \
-    models in `models/`, and a cell without one is not run. `--budget full`, `--epochs N` or \
-    `--device cuda` trains.";
+fn entries(bench: &Bench, subject: Subject) -> Result<Vec<Entry>> {
+    let entry = |row, paper, config| Entry {
+        row,
+        paper: Some(paper),
+        config: bench.on_objects(config),
+        stored: None,
+    };
+    if subject == Subject::Cifar100 {
+        return Ok(vec![
+            entry(FIFTEEN, 80.62, config!("cifar10")?),
+            entry(NINE, 68.76, nine_layers(100)?),
+            entry(ALL_CNN, 66.29, convolutional(nine_layers(100)?)),
+        ]);
+    }
+    let (config, cnn) = (bench.on_cifar10()?, convolutional(bench.on_cifar10()?));
+    Ok(vec![
+        Entry { row: FIFTEEN, paper: Some(94.17), config, stored: Some(Headline::Cifar10) },
+        Entry { row: CNN, paper: None, config: cnn, stored: Some(Headline::Cifar10Cnn) },
+        entry(NINE, 93.04, nine_layers(10)?),
+        entry(ALL_CNN, 92.75, convolutional(nine_layers(10)?)),
+    ])
+}
 
 pub fn run(bench: &Bench) -> Result<Outcome> {
     let mut outcome = Outcome::new(Unit::Accuracy);
-    let (hierarchy, mut epochs) = (config!("cifar10")?, 0);
-    for (index, (subject, classes)) in
-        [(Subject::Cifar10, 10), (Subject::Cifar100, 100)].into_iter().enumerate()
-    {
-        let (column, stem) = (subject.name(), subject.stem());
-        let mut data = Data { bench, subject, split: None };
-        for (row, paper, config, stored) in [
-            (FIFTEEN, Some([94.17, 80.62]), hierarchy.clone(), ""),
-            ("CNN 15 layers", None, convolutional(hierarchy.clone()), "-cnn"),
-            (NINE, Some([93.04, 68.76]), nine_layers(classes)?, "-9-layers"),
-            (ALL_CNN, Some([92.75, 66.29]), convolutional(nine_layers(classes)?), "-all-cnn"),
-            ("DDL 15 layers twice as wide", None, doubled()?, "-wide"),
-        ] {
-            let cell = format!("{row} / {column}");
-            let found =
-                data.measure(&cell, &format!("{stem}{stored}"), bench.on_objects(config))?;
-            outcome.table.add(
-                row,
-                column,
-                paper.map(|paper| paper[index]),
-                &[found.map(|it| it.0)],
-            );
-            epochs = epochs.max(found.map_or(0, |it| it.1));
+    for (subject, resnet) in [(Subject::Cifar10, 93.59), (Subject::Cifar100, 72.78)] {
+        let (column, mut data) = (subject.name(), Data { bench, subject, split: None });
+        for entry in entries(bench, subject)? {
+            let (found, epochs) = data.measure(&entry)?.unzip();
+            outcome.table.add(entry.row, column, entry.paper, &[found]).epochs = epochs;
         }
-        outcome.table.quote("ResNet", column, [93.59, 72.78][index]);
+        outcome.table.quote("ResNet", column, resnet);
         if let Some(split) = data.split {
             outcome.used(format!("{split}."));
         }
     }
     outcome.table.quote("CKN", Subject::Cifar10.name(), 78.3);
-    if only_evaluates(bench) {
+    if bench.only_evaluates() {
         outcome.note(ONLY_EVALUATES);
     }
-    if epochs > 0 {
-        let short = if epochs < LONG { ", far too few to reach the paper's figures" } else { "" };
-        outcome
-            .note(format!("Epochs: {epochs}{short}. The paper does not say how long it trained."));
-    }
+    bench.consult_record("table4", &mut outcome)?;
+    outcome.list_trainings();
     outcome.note(
-        "The networks are `configs/cifar10.toml` and `configs/cifar10-9-layers.toml`. Each CNN has \
-         the same layers and trainer, with a ReLU in place of the coding. They depart from the paper \
-         in using Adam, cross-entropy, average pooling and, past two epochs, Muon, smaller early \
-         images and augmentation.",
+        "The networks are `configs/cifar10.toml` and `configs/cifar10-9-layers.toml`. At full length \
+         the 15 layers have the recipe of `configs/cifar10-long.toml` on CIFAR-10. Each CNN has the \
+         same layers and trainer, with a ReLU in place of the coding. They depart from the paper in \
+         using Adam, cross-entropy, average pooling and, past two epochs, Muon, smaller early images \
+         and augmentation. The paper does not say how long it trained.",
     );
+    outcome.note("Each figure is one seed, without test-time augmentation.");
     outcome.note(CNN_UNTUNED);
-    judge(&mut outcome, epochs);
+    judge(&mut outcome);
     Ok(outcome)
 }
 
@@ -84,48 +86,44 @@ struct Data<'a> {
 
 impl Data<'_> {
     /// A cell's result, and the epochs behind it.
-    fn measure(
-        &mut self,
-        cell: &str,
-        stored: &str,
-        config: Config,
-    ) -> Result<Option<(Measurement, usize)>> {
-        let bench = self.bench;
-        let stored = if only_evaluates(bench) { bench.stored(stored)? } else { None };
-        let needed = if only_evaluates(bench) { stored.is_some() } else { bench.wants(cell) };
-        if needed && self.split.is_none() {
-            self.split = Some(bench.subject(self.subject)?);
+    fn measure(&mut self, entry: &Entry) -> Result<Option<(Measurement, usize)>> {
+        let (bench, cell) = (self.bench, format!("{} / {}", entry.row, self.subject.name()));
+        if bench.only_evaluates() {
+            let stored = entry.stored.map(|it| bench.stored(it.name())).transpose()?;
+            let Some(stored) = stored.flatten() else { return Ok(None) };
+            return Ok(Some((bench.score(&stored, self.split()?)?, stored.history.epochs)));
         }
-        Ok(match (&self.split, stored) {
-            (Some(split), Some(stored)) => {
-                Some((bench.score(&stored, split)?, stored.history.epochs))
-            }
-            (Some(split), None) if !only_evaluates(bench) => bench
-                .measure_network(cell, &config, split)?
-                .map(|found| (found, config.training.epochs)),
-            _ => None,
+        if self.split.is_none() && !bench.wants(&cell) {
+            return Ok(None);
+        }
+        let found = bench.measure_network(&cell, &entry.config, self.split()?)?;
+        Ok(found.map(|found| (found, entry.config.training.epochs)))
+    }
+
+    fn split(&mut self) -> Result<&Split> {
+        Ok(match &mut self.split {
+            Some(split) => split,
+            unread => unread.insert(self.bench.subject(self.subject)?),
         })
     }
 }
 
-fn judge(outcome: &mut Outcome, epochs: usize) {
-    let after = format!("Epochs: {epochs}.");
-    for (column, paper) in [("CIFAR-10", 94.17), ("CIFAR-100", 80.62)] {
-        let (verdict, evidence) = match outcome.table.measured(FIFTEEN, column) {
-            Some(ours) => {
-                (Verdict::of_run(ours >= paper, epochs > LONG), format!("{ours:.2}%. {after}"))
-            }
-            None => (Verdict::NotTested, "Not run.".into()),
-        };
-        outcome.claim(&format!("The 15 layers are {paper}% right on {column}."), verdict, evidence);
-    }
-    let [nine, all_cnn] = [NINE, ALL_CNN].map(|row| outcome.table.measured(row, "CIFAR-10"));
-    let (verdict, evidence) = match nine.zip(all_cnn) {
-        Some((nine, all_cnn)) => (
-            if epochs < LONG { Verdict::NotTested } else { Verdict::of(nine > all_cnn) },
-            format!("{nine:.2}% against {all_cnn:.2}% on CIFAR-10. {after}"),
-        ),
-        None => (Verdict::NotTested, "Not run.".into()),
+fn judge(outcome: &mut Outcome) {
+    let result = |outcome: &Outcome, row, column| {
+        let Cell { measured, epochs, .. } = *outcome.table.cell(row, column)?;
+        measured.zip(epochs)
     };
-    outcome.claim("With the same 9 layers, the hierarchy beats All-CNN.", verdict, evidence);
+    for (column, paper) in [("CIFAR-10", 94.17), ("CIFAR-100", 80.62)] {
+        let judged = result(outcome, FIFTEEN, column).map(|(ours, epochs)| {
+            let verdict = Verdict::of_run(ours >= paper, epochs >= LONG);
+            (verdict, format!("{ours:.2}%. Epochs: {epochs}."))
+        });
+        outcome.claim_if_run(&format!("The 15 layers are {paper}% right on {column}."), judged);
+    }
+    let [nine, all_cnn] = [NINE, ALL_CNN].map(|row| result(outcome, row, "CIFAR-10"));
+    let judged = nine.zip(all_cnn).map(|((nine, epochs), (all_cnn, _))| {
+        let verdict = if epochs < LONG { Verdict::NotTested } else { Verdict::of(nine > all_cnn) };
+        (verdict, format!("{nine:.2}% against {all_cnn:.2}% on CIFAR-10. Epochs: {epochs}."))
+    });
+    outcome.claim_if_run("With the same 9 layers, the hierarchy beats All-CNN.", judged);
 }
