@@ -166,7 +166,10 @@ impl Table {
             return head(["Method", "Ours", "Paper (quoted)"].map(String::from).into())
                 + &rows.collect::<String>();
         }
-        let mut text = String::from("The paper's figures are quoted in brackets.\n");
+        let mut text = String::new();
+        if self.cells.iter().any(|cell| cell.paper.is_some()) {
+            text += "The paper's figures are quoted in brackets.\n";
+        }
         for group in distinct(self.cells.iter().map(|cell| cell.heading().1)) {
             let cells = || self.cells.iter().filter(move |cell| cell.heading().1 == group);
             let methods = distinct(cells().map(|cell| cell.heading().0));

@@ -30,7 +30,7 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     let wanted = cells.into_iter().any(|(row, column)| bench.wants(&format!("{row} / {column}")));
     let study = (wanted && !bench.only_evaluates()).then(|| Study::new(bench)).transpose()?;
     for (images, epochs) in SIZES {
-        let epochs = bench.options.budget.pick(1, epochs, epochs);
+        let epochs = bench.epochs(bench.options.budget.pick(1, epochs, epochs));
         for (index, row) in ROWS.into_iter().enumerate() {
             let cell = format!("{row} / {}", column(images));
             let study = study.as_ref().filter(|_| bench.wants(&cell));
