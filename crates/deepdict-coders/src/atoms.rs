@@ -7,7 +7,7 @@ use crate::dots::Dots;
 use crate::pages::Pages;
 use crate::scan::{WIDEST, padded};
 use deepdict_core::simd::{Kernel, Lanes};
-use deepdict_core::{Dictionary, Matrix, Real, Result, View, check, linalg, simd};
+use deepdict_core::{Dictionary, Matrix, Real, Result, View, cached, check, linalg, simd};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
@@ -16,14 +16,6 @@ const MOST_ATOMS: usize = 1 << 24;
 
 /// A product with fewer rows is bound by memory, and does not repay laying the atoms out.
 pub(crate) const FEW_ROWS: usize = 6;
-
-/// `OnceLock::get_or_init` without its lock, which would deadlock under rayon's work stealing.
-pub(crate) fn cached<V>(cell: &OnceLock<V>, make: impl FnOnce() -> V) -> &V {
-    cell.get().unwrap_or_else(|| {
-        let value = make();
-        cell.get_or_init(|| value)
-    })
-}
 
 /// Atoms scaled so that their Gram matrix, with the l2 penalty added, has a unit diagonal.
 ///

@@ -1,6 +1,6 @@
 //! Spreads a batch over threads in tiles, and gathers the codes in order.
 
-use crate::atoms::{Atoms, cached};
+use crate::atoms::Atoms;
 use crate::batch::{Batch, Place, is_single};
 use crate::columns::WORTH_A_THREAD;
 use crate::gather::Gatherer;
@@ -9,7 +9,7 @@ use crate::plan::{ONE_TILE, Plan};
 use crate::simplex::Simplex;
 use crate::tile::{Output, Tile};
 use crate::{AnyCoder, Coder, ElasticNet, Encoded, Fista, Omp};
-use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes};
+use deepdict_core::{Dictionary, Error, Real, Result, SparseCodes, cached};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -12,6 +12,7 @@
 //! ```
 
 mod affine;
+mod cached;
 mod choice;
 mod codes;
 mod coverage;
@@ -39,6 +40,8 @@ mod team;
 mod window;
 
 pub use affine::{Affine, Edge};
+#[doc(hidden)]
+pub use cached::cached;
 pub use choice::Choice;
 pub use codes::SparseCodes;
 pub use coverage::Coverage;

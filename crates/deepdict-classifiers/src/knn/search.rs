@@ -7,9 +7,11 @@ use super::points::{Metric, Points, Rows};
 use super::scan::Scan;
 use super::screen::Screen;
 use super::tree;
-use deepdict_core::{Matrix, Progress, Real, Result, Silent, View, check};
+use deepdict_coders::bytes::WIDEST;
+use deepdict_core::{Matrix, Progress, Real, Result, Silent, View, cached, check};
 use rayon::prelude::*;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Queries in one parallel task.
 const PANEL: usize = 64;
@@ -51,7 +53,7 @@ pub struct NeighbourSearch<'a, T = f32> {
     train: Points<'a, T>,
     metric: Metric,
     principal: OnceLock<Option<Index<T>>>,
-    screen: OnceLock<Screen>,
+    screen: OnceLock<Option<Screen>>,
 }
 
 /// The neighbours of each query, nearest first. Equally distant rows come in training order.
@@ -133,6 +135,9 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
             Some(index) => tree::sort(&queries, 0..count, &index.embedding, PANEL).1,
             None => (0..count).collect(),
         };
+        let screen = index.is_none().then(|| self.screen_for(&queries)).flatten();
+        // Where bytes fail one block of queries, they are likely to fail the rest.
+        let gave_up = AtomicBool::new(false);
         let mut done = 0;
         for batch in order.chunks(BLOCK_QUERIES * rayon::current_num_threads()) {
             let search = |rows: &[usize]| match index {
@@ -142,9 +147,15 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
                     scan.run(rows, &mut nearest, usize::MAX);
                     nearest
                 }
-                None => self
-                    .screened(&queries, rows, k)
-                    .unwrap_or_else(|| self.stream(&queries, rows, k)),
+                None => {
+                    let screen = screen.filter(|_| !gave_up.load(Relaxed));
+                    screen.and_then(|it| self.screened(it, &queries, rows, k)).unwrap_or_else(
+                        || {
+                            gave_up.store(true, Relaxed);
+                            self.stream(&queries, rows, k)
+                        },
+                    )
+                }
             };
             let tasks = batch.par_chunks(if index.is_some() { PANEL } else { BLOCK_QUERIES });
             let parts: Vec<_> = tasks.with_max_len(1).map(search).collect();
@@ -174,14 +185,12 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         if pairs < setup + ROW_COST * queries.len() {
             return None;
         }
-        // Built outside the lock: a thread that waits in parallel work may steal another search.
-        if self.principal.get().is_none() {
+        let principal = cached(&self.principal, || {
             let least_share = if pairs < 8 * setup { LIKELY_SHARE } else { LEAST_SHARE };
             let axes = Embedding::principal(train, least_share);
-            let index = axes.map(|axes| Index::new(train, 0..train.len(), axes));
-            _ = self.principal.set(index);
-        }
-        self.principal.get()?.as_ref().filter(|index| self.prunes(index, queries, k))
+            axes.map(|axes| Index::new(train, 0..train.len(), axes))
+        });
+        principal.as_ref().filter(|index| self.prunes(index, queries, k))
     }
 
     /// Whether the index leaves few enough rows to measure, as judged on some of the queries.
@@ -200,18 +209,26 @@ impl<'a, T: Real> NeighbourSearch<'a, T> {
         k * (1 + (self.train.len() / k).ilog2() as usize)
     }
 
-    /// Searches by products in bytes, if the queries repay rounding the rows and few rows contend.
-    fn screened(&self, queries: &Points<T>, listed: &[usize], k: usize) -> Option<Vec<Nearest>> {
-        let train = &self.train;
-        if listed.len() <= PANEL || !Screen::suits(train) || !Screen::suits(queries) {
+    /// The training rows in bytes, if those suit and the queries repay rounding them.
+    fn screen_for(&self, queries: &Points<T>) -> Option<&Screen> {
+        if queries.len() <= PANEL || !Screen::suits(queries) {
             return None;
         }
-        if self.screen.get().is_none() {
-            _ = self.screen.set(Screen::new(train));
-        }
-        let screen = self.screen.get()?;
+        let train = &self.train;
+        cached(&self.screen, || Screen::suits(train).then(|| Screen::new(train))).as_ref()
+    }
+
+    /// Searches by products in bytes, unless too many rows contend.
+    fn screened(
+        &self,
+        screen: &Screen,
+        queries: &Points<T>,
+        listed: &[usize],
+        k: usize,
+    ) -> Option<Vec<Nearest>> {
+        let train = &self.train;
         let budget = NEAR_RECORDS * self.records(k) + train.len() / EXACT_COST;
-        let size = listed.len().div_ceil(rayon::current_num_threads()).next_multiple_of(16);
+        let size = listed.len().div_ceil(rayon::current_num_threads()).next_multiple_of(WIDEST);
         let tasks = listed.par_chunks(size.min(SCREENED_QUERIES)).with_max_len(1);
         let parts = tasks.map(|listed| screen.search([train, queries], listed, k, budget));
         Some(parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())

@@ -10,8 +10,6 @@ use crate::plan::Plan;
 use deepdict_core::Real;
 use deepdict_core::simd::int8;
 
-/// Up to this many atoms, exact pursuit is as fast as a shortlist, and its Gram matrix is small.
-const FEW_ATOMS: usize = 1024;
 /// The steps that a residual bound is taken to need, when costs are compared.
 const LIKELY_STEPS: usize = 16;
 /// Exact screening needs enough signals to fill the lanes of two tiles...
@@ -25,11 +23,15 @@ const SCREENED_COST: f64 = 0.375;
 const TILE_BYTES: usize = 128 << 20;
 
 impl Omp {
+    /// Up to this many atoms, exact pursuit is as fast as a [shortlist](Self::shortlist), and its
+    /// Gram matrix is small.
+    pub const FEW_ATOMS: usize = 1024;
+
     pub(crate) fn plan<'a, T: Real>(self, atoms: &'a Atoms<T>, batch: Batch<T>) -> Plan<'a, T> {
         let steps = self.nonzeros.unwrap_or(usize::MAX).min(atoms.count()).min(atoms.features());
         let likely_steps =
             if self.max_residual.is_some() { steps.min(LIKELY_STEPS) } else { steps };
-        let shortlist = self.shortlist && atoms.count() > FEW_ATOMS;
+        let shortlist = self.shortlist && atoms.count() > Self::FEW_ATOMS;
         let may_screen = batch.may_screen && batch.observed.is_none() && screened::suits(atoms);
         if shortlist && may_screen {
             let rows = batch.tile_rows(96, 2);
@@ -44,7 +46,8 @@ impl Omp {
             return Plan::new(rows, move || FromGram::new(self, atoms, gram, steps, rows));
         }
         if screening.is_some() {
-            let rows = batch.tile_rows((TILE_BYTES / (4 * atoms.count())).min(48), 2);
+            let rows =
+                batch.tile_rows((TILE_BYTES / (size_of::<f32>() * atoms.count())).min(48), 2);
             atoms.bytes();
             return Plan::new(rows, move || Certain::new(self, atoms, steps, rows)).screened();
         }

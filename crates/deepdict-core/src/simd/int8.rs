@@ -97,7 +97,7 @@ pub fn dispatch(kernel: impl ByteKernel) {
     }
     #[cfg(target_arch = "x86_64")]
     match arch() {
-        pulp::Arch::V4(simd) if is_x86_feature_detected!("avx512vnni") => x86::vnni(simd, kernel),
+        pulp::Arch::V4(simd) if byte_lanes() == Some(16) => x86::vnni(simd, kernel),
         pulp::Arch::V4(simd) => Simd::vectorize(*simd, Call(kernel)),
         pulp::Arch::V3(simd) => Simd::vectorize(simd, Call(kernel)),
         _ => Simd::vectorize(pulp::Scalar::new(), Call(kernel)),

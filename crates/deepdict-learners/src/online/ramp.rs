@@ -6,10 +6,8 @@
 
 use crate::Start;
 use crate::learner::Settings;
-use deepdict_coders::AnyCoder;
+use deepdict_coders::{AnyCoder, Omp};
 
-/// Smaller dictionaries are learned in moments anyway, and keep to their objective throughout.
-const FEW_ATOMS: usize = 1024;
 /// The nonzeros at the ramp's foot. Two did worse.
 const FIRST_NONZEROS: usize = 4;
 /// With no end in sight, the ramp lasts for so many signals for each atom.
@@ -21,8 +19,10 @@ pub(super) fn length(settings: &Settings, size: usize, end: Option<usize>) -> us
         matches!(settings.coder, AnyCoder::Omp(it) if it.most_nonzeros() > Some(FIRST_NONZEROS));
     // Given atoms may be far along already.
     let is_fresh = !matches!(settings.start, Start::Given(_));
+    // Few atoms are learned in moments anyway, and keep to their objective throughout.
+    let is_small = settings.atoms <= Omp::FEW_ATOMS;
     match end {
-        _ if !has_room || !is_fresh || settings.atoms <= FEW_ATOMS || settings.missing => 0,
+        _ if !has_room || !is_fresh || is_small || settings.missing => 0,
         Some(end) => end - end.div_ceil(10),
         None => SIGNALS_FOR_AN_ATOM * settings.atoms / size,
     }
