@@ -113,6 +113,15 @@ fn on_a_cpu_the_quick_budget_never_trains_on_cifar() {
 }
 
 #[test]
+fn the_shipped_model_opens_so_that_table4_lacks_only_its_data() {
+    let (folder, models) =
+        (tempfile::tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../models"));
+    let output = command(folder.path(), "reproduce table4 --models").arg(models).output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && printed.contains("cifar-10"), "{printed}");
+}
+
+#[test]
 fn a_recorded_cell_is_marked_judged_and_kept_by_the_next_record() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("models/recorded/table4.json");
