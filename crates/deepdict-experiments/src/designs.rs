@@ -8,7 +8,7 @@ use deepdict_hierarchy::Config;
 use deepdict_network::{Augment, Kind, Recipe};
 
 /// Up to this many epochs, small batches without augmentation learn most.
-const BRIEF: usize = 2;
+pub const BRIEF: usize = 2;
 /// The epochs of a full run. From this many on, it can speak against a claim about trained networks.
 pub const LONG: usize = 30;
 

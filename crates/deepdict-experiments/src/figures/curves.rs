@@ -2,7 +2,7 @@
 
 use crate::bench::Bench;
 use crate::data::Subject;
-use crate::designs::{CNN_UNTUNED, LONG, convolutional, lasting, with_depth};
+use crate::designs::{BRIEF, CNN_UNTUNED, LONG, convolutional, lasting, with_depth};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
 use crate::stored::ONLY_EVALUATES;
 use crate::trained::Trained;
@@ -92,6 +92,12 @@ fn draw(
         finals.push(accuracy);
     }
     outcome.plot(&plot)?;
+    if first.history.epochs > BRIEF {
+        outcome.note(
+            "Every point scores whole images. The first three quarters of a run train on smaller \
+             ones, which holds its early points down.",
+        );
+    }
     outcome.used(format!("{split}. The legend gives the final accuracy on all of those scored."));
     Ok(finals)
 }
