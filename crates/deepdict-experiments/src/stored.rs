@@ -26,12 +26,20 @@ impl Headline {
         ["cifar10", "cifar10-cnn", "mnist"][self as usize]
     }
 
-    fn design(self, bench: &Bench) -> Result<(Subject, Config)> {
-        Ok(match self {
-            Self::Cifar10 => (Subject::Cifar10, bench.on_cifar10()?),
-            Self::Cifar10Cnn => (Subject::Cifar10, convolutional(bench.on_cifar10()?)),
-            Self::Mnist => (Subject::Mnist, bench.on_digits()?),
-        })
+    fn subject(self) -> Subject {
+        match self {
+            Self::Cifar10 | Self::Cifar10Cnn => Subject::Cifar10,
+            Self::Mnist => Subject::Mnist,
+        }
+    }
+
+    /// What trains it, for as long as the budget allows.
+    pub fn config(self, bench: &Bench) -> Result<Config> {
+        match self {
+            Self::Cifar10 => bench.on_cifar10(),
+            Self::Cifar10Cnn => bench.on_cifar10().map(convolutional),
+            Self::Mnist => bench.on_digits(),
+        }
     }
 }
 
@@ -44,8 +52,8 @@ pub fn store(headlines: &[Headline], options: Options) -> Result<()> {
     let bench = Bench::new(options)?;
     let folder = &bench.options.models;
     for headline in headlines.iter().filter(|it| bench.wants(it.name())) {
-        let (name, (subject, config)) = (headline.name(), headline.design(&bench)?);
-        let trained = bench.train(name, &config, &bench.subject(subject)?)?;
+        let (name, config) = (headline.name(), headline.config(&bench)?);
+        let trained = bench.train(name, &config, &bench.subject(headline.subject())?)?;
         std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         trained.model.save(&folder.join(format!("{name}.safetensors")))?;
         let command = Some(format!("cargo xtask models {name} {settings}"));

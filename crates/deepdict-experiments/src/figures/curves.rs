@@ -2,9 +2,9 @@
 
 use crate::bench::Bench;
 use crate::data::Subject;
-use crate::designs::{BRIEF, CNN_UNTUNED, LONG, convolutional, lasting, with_depth};
+use crate::designs::{BRIEF, CNN_UNTUNED, LONG, lasting, with_depth};
 use crate::output::{Outcome, Plot, Stroke, Unit, Verdict};
-use crate::stored::ONLY_EVALUATES;
+use crate::stored::{Headline, ONLY_EVALUATES};
 use crate::trained::Trained;
 use anyhow::Result;
 
@@ -15,15 +15,11 @@ const SUBSET: usize = 12_800;
 
 pub fn longest(bench: &Bench) -> Result<Outcome> {
     let (mut outcome, mut models) = (Outcome::new(Unit::Accuracy), Vec::new());
-    let hierarchy = bench.on_cifar10()?;
-    let designs = [
-        ("Hierarchy", "cifar10", hierarchy.clone()),
-        ("Same-shape CNN", "cifar10-cnn", convolutional(hierarchy)),
-    ];
+    let designs = [("Hierarchy", Headline::Cifar10), ("Same-shape CNN", Headline::Cifar10Cnn)];
     if bench.only_evaluates() {
         outcome.note(ONLY_EVALUATES);
-        for (label, name, _) in &designs {
-            models.extend(bench.stored(name)?.map(|stored| (label.to_string(), stored)));
+        for (label, headline) in designs {
+            models.extend(bench.stored(headline.name())?.map(|stored| (label.to_string(), stored)));
         }
         if models.is_empty() {
             outcome.note("There is no stored CIFAR-10 model, so there is no curve.");
@@ -34,8 +30,9 @@ pub fn longest(bench: &Bench) -> Result<Outcome> {
         );
     }
     let split = bench.subject(Subject::Cifar10)?;
-    for (label, name, config) in designs.iter().filter(|_| !bench.only_evaluates()) {
-        models.push((label.to_string(), bench.train(name, config, &split)?));
+    for (label, headline) in designs.iter().filter(|_| !bench.only_evaluates()) {
+        let trained = bench.train(headline.name(), &headline.config(bench)?, &split)?;
+        models.push((label.to_string(), trained));
     }
     draw(bench, &mut outcome, "Learning curves of 15 layers", &models, &split)?;
     if models.len() > 1 {

@@ -49,7 +49,8 @@ pub fn run(bench: &Bench) -> Result<Outcome> {
     let (ours, seeds) = (bench.on_digits()?, budget.pick(1, 1, 3));
     network(&mut outcome, "DDL", &ours, seeds)?;
     let mut longest = ("DDL", ours.training.epochs);
-    if let Some(stored) = bench.stored(Headline::Mnist.name())?.filter(|_| budget == Budget::Quick)
+    if budget == Budget::Quick
+        && let Some(stored) = bench.stored(Headline::Mnist.name())?
     {
         outcome.table.add(
             STORED,

@@ -36,10 +36,12 @@ fn entries(bench: &Bench, subject: Subject) -> Result<Vec<Entry>> {
             entry(ALL_CNN, 66.29, convolutional(nine_layers(100)?)),
         ]);
     }
-    let (config, cnn) = (bench.on_cifar10()?, convolutional(bench.on_cifar10()?));
+    let headline = |row, paper, model: Headline| {
+        model.config(bench).map(|config| Entry { row, paper, config, stored: Some(model) })
+    };
     Ok(vec![
-        Entry { row: FIFTEEN, paper: Some(94.17), config, stored: Some(Headline::Cifar10) },
-        Entry { row: CNN, paper: None, config: cnn, stored: Some(Headline::Cifar10Cnn) },
+        headline(FIFTEEN, Some(94.17), Headline::Cifar10)?,
+        headline(CNN, None, Headline::Cifar10Cnn)?,
         entry(NINE, 93.04, nine_layers(10)?),
         entry(ALL_CNN, 92.75, convolutional(nine_layers(10)?)),
     ])
